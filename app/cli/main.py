@@ -1,0 +1,22 @@
+"""The entry point: gathers the commands and turns bad input into one line and exit status 2."""
+
+import sys
+
+import typer
+
+from rainfront.errors import RainfrontError
+
+cli = typer.Typer(
+    help="Rain nowcasts for the next two hours, from gauges and radar.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def main() -> None:
+    try:
+        cli()
+    except RainfrontError as error:
+        print("rainfront:", *str(error).splitlines(), file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""Forecasters: past frames in, future frames out."""

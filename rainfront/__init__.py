@@ -1,0 +1,1 @@
+"""The field itself: grids, observations, frames, motion, scores, products and storage."""

@@ -1,0 +1,152 @@
+"""A domain: where and how often to nowcast. Domains are configured in one TOML file."""
+
+import hashlib
+import tomllib
+from pathlib import Path
+from typing import Any, Self
+
+import tomli_w
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from rainfront.errors import InputError
+from rainfront.grid import Grid
+from rainfront.times import MINUTE_S, Time
+
+MAX_PERIOD_MIN = 60
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "guizhou": {"grid": Grid(x_first=103.5, y_first=24.5, dx=0.125, dy=0.125, columns=53, rows=41)},
+}
+
+
+class Section(BaseModel):
+    """A TOML table. A misspelt key is an error, not a silent default."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class GaugeSettings(Section):
+    # For readings that do not state their own period.
+    period_min: int = Field(1, ge=1, le=MAX_PERIOD_MIN)
+    # A cell further than this from every reporting station is unknown.
+    reach_km: float = Field(25, gt=0, le=200)
+
+
+class RadarSettings(Section):
+    # For scans that do not state their own period; the domain's step where unset.
+    period_min: int | None = Field(None, ge=1, le=MAX_PERIOD_MIN)
+
+
+class Domain(Section):
+    name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")
+    grid: Grid
+    step_min: int = Field(6, ge=1, le=60)
+    horizon_min: int = Field(120, ge=1, le=360)
+    cadence_min: int = Field(default_factory=lambda known: known.get("step_min", 6), ge=1)
+    offset_s: int = Field(0, ge=0, lt=3600)
+    replay: bool = False
+    model: str = "auto"
+    grace_min: float = Field(2, ge=0, le=60)
+    settle_min: float = Field(60, ge=0, le=1440)
+    stale_after_min: float = Field(
+        default_factory=lambda known: max(15, 3 * known.get("step_min", 6)), gt=0, le=1440
+    )
+    gauges: GaugeSettings = GaugeSettings()
+    radar: RadarSettings = RadarSettings()
+
+    @model_validator(mode="after")
+    def _check_rhythm(self) -> Self:
+        if 60 % self.step_min:
+            raise ValueError("step_min must divide an hour")
+        if self.step_min % self.cadence_min:
+            raise ValueError("cadence_min must divide step_min")
+        if self.horizon_min % self.step_min:
+            raise ValueError("horizon_min must be a multiple of step_min")
+        return self
+
+    @property
+    def version(self) -> str:
+        """Changes with whatever gives stored frames their meaning."""
+        grid = self.grid
+        meaning = (grid.crs, grid.x_first, grid.y_first, grid.dx, grid.dy, grid.shape)
+        rhythm = (self.step_min, self.offset_s, self.replay)
+        return hashlib.sha256(repr((meaning, rhythm)).encode()).hexdigest()[:12]
+
+    @property
+    def step_s(self) -> int:
+        return self.step_min * MINUTE_S
+
+    @property
+    def cadence_s(self) -> int:
+        return self.cadence_min * MINUTE_S
+
+    @property
+    def lead_steps(self) -> int:
+        return self.horizon_min // self.step_min
+
+    @property
+    def history_steps(self) -> int:
+        """How many frames a forecaster is given: an hour, and at least ten."""
+        return max(10, 60 // self.step_min)
+
+    def tick_at_or_before(self, time: float) -> Time:
+        """Ticks are the times at which frames end and nowcasts are issued."""
+        return int(time - (time - self.offset_s) % self.cadence_s)
+
+    def ticks(self, after: Time, until: Time) -> range:
+        """The ticks in (`after`, `until`]."""
+        return range(self.tick_at_or_before(after) + self.cadence_s, until + 1, self.cadence_s)
+
+    def history_times(self, issue_time: Time) -> range:
+        """The times of the frames behind a nowcast, oldest first and one step apart."""
+        oldest = issue_time - (self.history_steps - 1) * self.step_s
+        return range(oldest, issue_time + 1, self.step_s)
+
+
+def make_domain(name: str, **settings: Any) -> Domain:
+    """Validate a domain's settings, which may start from a `preset`."""
+    preset = settings.pop("preset", None)
+    if preset is not None and str(preset) not in PRESETS:
+        raise InputError(f"domain {name}: no preset {preset!r}; there is {', '.join(PRESETS)}")
+    try:
+        return Domain.model_validate({**PRESETS.get(preset, {}), **settings, "name": name})
+    except ValidationError as error:
+        raise InputError(f"domain {name}: {describe_invalid(error)}") from None
+
+
+def describe_invalid(error: ValidationError) -> str:
+    """One line that names each wrong setting."""
+    return "; ".join(
+        f"{'.'.join(map(str, fault['loc']))}: {fault['msg'].removeprefix('Value error, ')}".lstrip(
+            ": "
+        )
+        for fault in error.errors()
+        if fault["type"] != "default_factory_not_called"
+    )
+
+
+def load_domains(path: Path | None) -> dict[str, Domain]:
+    """The domains of a TOML file, by name; the presets where there is no file."""
+    if path is None:
+        return {name: make_domain(name, preset=name) for name in PRESETS}
+    try:
+        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        tables = document.pop("domains", None)
+        if document:
+            raise InputError(f"unknown key {next(iter(document))!r}; use [domains.NAME] tables")
+        if not (isinstance(tables, dict) and tables and all(map(_is_table, tables.values()))):
+            raise InputError("no [domains.NAME] table; `rainfront init` writes one")
+        return {name: make_domain(name, **table) for name, table in tables.items()}
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except (InputError, tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _is_table(value: object) -> bool:
+    return isinstance(value, dict) and "name" not in value
+
+
+def domain_toml(domain: Domain) -> str:
+    table = domain.model_dump(exclude={"name"}, exclude_none=True)
+    return tomli_w.dumps({"domains": {domain.name: {k: v for k, v in table.items() if v != {}}}})

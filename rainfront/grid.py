@@ -1,0 +1,160 @@
+"""A regular grid in any coordinate reference system."""
+
+from functools import lru_cache
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pyproj import CRS, Geod, Transformer
+from pyproj.exceptions import CRSError
+
+from rainfront.arrays import Floats, Integers, Mask
+from rainfront.errors import InputError
+
+WGS84 = "EPSG:4326"
+MAX_CELLS = 50_000_000
+
+_EARTH = Geod(ellps="WGS84")
+
+
+@lru_cache(maxsize=64)
+def _parse_crs(crs: str) -> CRS:
+    return CRS.from_user_input(crs)
+
+
+@lru_cache(maxsize=64)
+def transformer(source_crs: str, target_crs: str) -> Transformer:
+    """A cached transformer that takes and gives (x, y) or (lon, lat)."""
+    return Transformer.from_crs(_parse_crs(source_crs), _parse_crs(target_crs), always_xy=True)
+
+
+class Grid(BaseModel):
+    """Cell (row, column) is centred on (`y_first` + row * `dy`, `x_first` + column * `dx`).
+
+    Coordinates are in the unit of the CRS, which is degrees or, as a rule, metres.
+    `dy` is negative where the first row is the northern one.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    crs: str = WGS84
+    x_first: float
+    y_first: float
+    dx: float
+    dy: float
+    columns: int = Field(ge=1)
+    rows: int = Field(ge=1)
+
+    @field_validator("crs")
+    @classmethod
+    def _check_crs(cls, crs: str) -> str:
+        try:
+            parsed = _parse_crs(crs)
+        except CRSError:
+            raise ValueError("not an EPSG code, PROJ string or WKT that PROJ knows") from None
+        if not (parsed.is_geographic or parsed.is_projected):
+            raise ValueError("must be a geographic or a projected CRS")
+        return crs
+
+    @model_validator(mode="after")
+    def _check_extent(self) -> Self:
+        if self.dx == 0 or self.dy == 0:
+            raise ValueError("dx and dy must not be 0")
+        if self.rows * self.columns > MAX_CELLS:
+            raise ValueError(f"{self.rows} x {self.columns} is more than {MAX_CELLS:,} cells")
+        if self.is_geographic and np.abs(self.y).max() > 90:
+            raise ValueError("latitudes (y) must lie between -90 and 90")
+        return self
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rows, self.columns
+
+    @property
+    def projection(self) -> CRS:
+        return _parse_crs(self.crs)
+
+    @property
+    def is_geographic(self) -> bool:
+        return self.projection.is_geographic
+
+    @property
+    def x(self) -> Floats:
+        return self.x_first + self.dx * np.arange(self.columns)
+
+    @property
+    def y(self) -> Floats:
+        return self.y_first + self.dy * np.arange(self.rows)
+
+    @property
+    def cell_km(self) -> tuple[float, float]:
+        """The (height, width) on the ground of the central cell."""
+        row, column = (self.rows - 1) / 2, (self.columns - 1) / 2
+        start = self.lon_lat([row - 0.5, row], [column, column - 0.5])
+        end = self.lon_lat([row + 0.5, row], [column, column + 0.5])
+        height_m, width_m = _EARTH.inv(*start, *end)[2]
+        return float(height_m) / 1000, float(width_m) / 1000
+
+    def lon_lat(self, row: ArrayLike, column: ArrayLike) -> tuple[Floats, Floats]:
+        """WGS 84 positions of fractional indices; whole numbers are cell centres."""
+        x, y = np.broadcast_arrays(
+            self.x_first + self.dx * np.asarray(column, float),
+            self.y_first + self.dy * np.asarray(row, float),
+        )
+        lon, lat = transformer(self.crs, WGS84).transform(x, y)
+        return np.asarray(lon), np.asarray(lat)
+
+    def row_column(self, x: ArrayLike, y: ArrayLike, crs: str = WGS84) -> tuple[Floats, Floats]:
+        """Fractional indices of positions; not finite where the projection has no such place."""
+        x, y = transformer(crs, self.crs).transform(np.asarray(x, float), np.asarray(y, float))
+        x, y = np.asarray(x), np.asarray(y)
+        if self.is_geographic:  # the grid may count 0-360 or run across the antimeridian
+            middle = self.x_first + self.dx * (self.columns - 1) / 2
+            with np.errstate(invalid="ignore"):
+                x = x - 360 * np.round((x - middle) / 360)
+        return (y - self.y_first) / self.dy, (x - self.x_first) / self.dx
+
+    def cells_at(self, lon: ArrayLike, lat: ArrayLike) -> tuple[Integers, Integers, Mask]:
+        """The row and column that hold each position (0 if none does), and which are inside."""
+        row, column = (np.floor(index + 0.5) for index in self.row_column(lon, lat))
+        inside = (row >= 0) & (row < self.rows) & (column >= 0) & (column < self.columns)
+        row, column = (np.where(inside, index, 0).astype(int) for index in (row, column))
+        return row, column, inside
+
+    def bbox(self) -> tuple[float, float, float, float]:
+        """(west, south, east, north) of the outer edges; west > east across the antimeridian."""
+        left, right = sorted((self.x[0] - self.dx / 2, self.x[-1] + self.dx / 2))
+        bottom, top = sorted((self.y[0] - self.dy / 2, self.y[-1] + self.dy / 2))
+        bounds = transformer(self.crs, WGS84).transform_bounds(left, bottom, right, top)
+        west, south, east, north = bounds
+        if east - west >= 360:
+            west, east = -180, 180
+        return (west + 180) % 360 - 180, max(south, -90), 180 - (180 - east) % 360, min(north, 90)
+
+    def window(self, west: float, south: float, east: float, north: float) -> tuple[slice, slice]:
+        """The smallest block of rows and columns that holds the grid's share of a lon/lat box."""
+        width = east - west if east >= west else east - west + 360
+        # A lattice over the box finds a box smaller than a cell; one over the grid finds the
+        # grid in a box so large that the projection breaks down at its edges.
+        lattice = np.linspace(0, 1, 129)
+        lon, lat = np.meshgrid(west + width * lattice, south + (north - south) * lattice)
+        box_rows, box_columns, inside = self.cells_at(lon, lat)
+        rows, columns = np.meshgrid(
+            np.round(lattice * (self.rows - 1)), np.round(lattice * (self.columns - 1))
+        )
+        lon, lat = self.lon_lat(rows, columns)
+        in_box = ((lon - west) % 360 <= width) & (lat >= south) & (lat <= north)
+        rows = np.concatenate([box_rows[inside], rows[in_box]])
+        columns = np.concatenate([box_columns[inside], columns[in_box]])
+        if not rows.size:
+            raise InputError("the bbox lies outside the domain; it is west,south,east,north")
+        return (
+            slice(int(rows.min()), int(rows.max()) + 1),
+            slice(int(columns.min()), int(columns.max()) + 1),
+        )
+
+    def crop(self, rows: slice, columns: slice) -> "Grid":
+        x, y = self.x[columns], self.y[rows]
+        corner = {"x_first": float(x[0]), "y_first": float(y[0])}
+        return self.model_copy(update={**corner, "columns": len(x), "rows": len(y)})

@@ -1,0 +1,1 @@
+"""What users take away from a forecast: files, shapes, series and pictures."""

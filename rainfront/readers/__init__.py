@@ -1,0 +1,1 @@
+"""Files in, observations out. Code beyond this package knows no file format."""

@@ -1,0 +1,1 @@
+"""What the service keeps: SQL tables, packed grids and the ring of recent frames."""

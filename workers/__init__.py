@@ -1,0 +1,1 @@
+"""The background jobs and the queue that runs them."""
