@@ -89,7 +89,7 @@ def station_rates(domain: Domain, ticks: Sequence[Time], readings: Readings) -> 
 
 
 def _by_minute(readings: Readings, first_min: int, minutes: int) -> tuple[Floats, Integers]:
-    """(minute, station) amounts, each reading spread evenly over its period, and which are known."""
+    """(minute, station) amounts, each spread evenly over its period, and which are known."""
     stations = len(readings.stations)
     measured = np.isfinite(readings.amount_mm)
     amounts_mm = np.zeros(minutes * stations)
