@@ -1,0 +1,47 @@
+"""The one path from past frames to a forecast, for the commands and the service alike."""
+
+import logging
+
+import numpy as np
+
+from models.catalog import FALLBACK, choose
+from models.forecaster import Forecaster
+from rainfront.arrays import Floats
+from rainfront.errors import InputError
+from rainfront.frames import Forecast, Frames
+from rainfront.precision import rounded
+from rainfront.times import MINUTE_S, format_time
+
+log = logging.getLogger(__name__)
+
+
+def make_forecast(model: str, past: Frames, lead_steps: int) -> Forecast:
+    """Run a model on `past`, which ends at the issue time; optical flow if the model fails."""
+    forecaster, fallback_reason = choose(model, past), None
+    issue_time = int(past.times[-1])
+    if all(np.isnan(frame).all() for frame in past.rates_mm_h[::-1]):
+        raise InputError(
+            f"nothing was observed from {format_time(past.times[0])} to {format_time(issue_time)}"
+        )
+    try:
+        rates_mm_h = _predict(forecaster, past, lead_steps)
+    except Exception as error:
+        if forecaster is FALLBACK:
+            raise
+        log.warning("%s failed; using %s", forecaster.name, FALLBACK.name, exc_info=True)
+        cause = " ".join(f"{type(error).__name__}: {error}".split())
+        fallback_reason = f"{forecaster.name} failed: {cause[:200]}"
+        forecaster, rates_mm_h = FALLBACK, _predict(FALLBACK, past, lead_steps)
+    times = issue_time + past.step_min * MINUTE_S * np.arange(1, lead_steps + 1)
+    frames = Frames(past.grid, past.step_min, times, rates_mm_h, past.observed_by)
+    return Forecast(frames, issue_time, forecaster.name, fallback_reason=fallback_reason)
+
+
+def _predict(forecaster: Forecaster, past: Frames, lead_steps: int) -> Floats:
+    rates_mm_h = np.asarray(forecaster.predict(past, lead_steps), np.float32)
+    expected = (lead_steps, *past.grid.shape)
+    if rates_mm_h.shape != expected:
+        raise ValueError(f"the forecast has shape {rates_mm_h.shape}, not {expected}")
+    for lead in rates_mm_h:  # one at a time, since a whole forecast can be 400 MB
+        lead[:] = rounded(lead)
+    return rates_mm_h
