@@ -11,6 +11,7 @@ from rainfront.grid import Grid
 from rainfront.observations import Station
 
 EARTH_RADIUS_KM = 6371.0
+KM_PER_DEGREE = EARTH_RADIUS_KM * np.pi / 180
 # Keeps the weight finite at a station, so that two gauges at one place are averaged.
 _SOFTENING_KM = 1.0
 _POWER = 2

@@ -1,0 +1,111 @@
+"""The parts that all our CF NetCDF files share: grid, time axes and rain variables."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import lru_cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from netCDF4 import Dataset, Variable
+from numpy.typing import ArrayLike
+
+from rainfront.grid import Grid
+from rainfront.netcdf_lock import NETCDF_LOCK
+from rainfront.products.publishing import published
+
+_SOURCE = f"Rainfront {version('rainfront')}"
+_CHUNK_CELLS = 100_000
+
+
+@contextmanager
+def new_file(path: Path, grid: Grid, attributes: Mapping[str, str]) -> Iterator[Dataset]:
+    """An open file that holds the grid's axes and `crs`; it is published when the block ends."""
+    with NETCDF_LOCK, published(path) as draft, Dataset(draft, "w") as file:
+        about = {"Conventions": "CF-1.8", "source": _SOURCE, "history": f"Written by {_SOURCE}"}
+        file.setncatts({**about, **attributes})
+        for (name, about), values in zip(_axes(grid).items(), (grid.y, grid.x), strict=True):
+            file.createDimension(name, len(values))
+            add_coordinate(file, name, (name,), values, **about)
+        file.createVariable("crs", "i4").setncatts(_grid_mapping(grid))
+        yield file
+
+
+def add_coordinate(
+    file: Dataset, name: str, dimensions: tuple[str, ...], values: ArrayLike, **about: str
+) -> Variable:
+    variable = file.createVariable(name, "f8", dimensions)
+    variable.setncatts(about)
+    variable[...] = values
+    return variable
+
+
+def add_times(file: Dataset, name: str, dimensions: tuple[str, ...], times: ArrayLike) -> Variable:
+    """A time coordinate, whose `name` is also its standard name."""
+    units = "seconds since 1970-01-01 00:00:00"
+    return add_coordinate(
+        file, name, dimensions, times, standard_name=name, units=units, calendar="standard"
+    )
+
+
+def add_bounds(file: Dataset, ends: Variable, length: float) -> None:
+    """State that each value of a coordinate is the end of a period of this length."""
+    file.createDimension("bounds", 2)
+    ends.bounds = f"{ends.name}_bounds"
+    periods = np.stack([ends[...] - length, ends[...]], axis=-1)
+    add_coordinate(file, ends.bounds, (*ends.dimensions, "bounds"), periods)
+
+
+def add_field(
+    file: Dataset, name: str, dimensions: tuple[str, ...], grid: Grid, **about: str
+) -> Variable:
+    """A compressed float32 variable over `dimensions` and the grid, NaN where unknown."""
+    chunks = [len(file.dimensions[dimension]) or 1 for dimension in dimensions]
+    if grid.rows * grid.columns > _CHUNK_CELLS:
+        chunks = [1] * len(chunks)
+    elif file.dimensions[dimensions[0]].isunlimited():
+        chunks[0] = max(1, _CHUNK_CELLS // (grid.rows * grid.columns * int(np.prod(chunks[1:]))))
+    else:
+        chunks[0] = min(chunks[0], _CHUNK_CELLS // (grid.rows * grid.columns))
+    variable = file.createVariable(
+        name,
+        "f4",
+        (*dimensions, *_axes(grid)),
+        compression="zlib",
+        complevel=1,
+        shuffle=False,  # rates repeat as whole values, which shuffling would hide from zlib
+        chunksizes=(*chunks, *grid.shape),
+        fill_value=np.nan,
+    )
+    variable.setncatts({**about, "grid_mapping": "crs"})
+    variable.set_auto_maskandscale(False)
+    return variable
+
+
+def _axes(grid: Grid) -> dict[str, dict[str, str]]:
+    if grid.is_geographic:
+        return {
+            "lat": {"standard_name": "latitude", "units": "degrees_north", "axis": "Y"},
+            "lon": {"standard_name": "longitude", "units": "degrees_east", "axis": "X"},
+        }
+    unit_m = grid.projection.axis_info[0].unit_conversion_factor
+    units = {1: "m", 1000: "km"}.get(unit_m, f"{unit_m!r} m")  # type: ignore[call-overload]
+    return {
+        "y": {"standard_name": "projection_y_coordinate", "units": units, "axis": "Y"},
+        "x": {"standard_name": "projection_x_coordinate", "units": units, "axis": "X"},
+    }
+
+
+@lru_cache(maxsize=64)
+def _grid_mapping(grid: Grid) -> dict[str, Any]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about parameters that CF lacks, which `crs_wkt` keeps
+        mapping = grid.projection.to_cf()
+    name = mapping.get("grid_mapping_name")
+    if name == "polar_stereographic" and "standard_parallel" in mapping:
+        mapping["latitude_of_projection_origin"] = np.copysign(90.0, mapping["standard_parallel"])
+    if name == "oblique_mercator":  # the name that compliance-checker asks for
+        mapping["azimuth"] = mapping["azimuth_of_central_line"]
+    return mapping

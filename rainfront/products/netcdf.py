@@ -1,0 +1,158 @@
+"""Frames, scans, forecasts and hindcasts as CF NetCDF."""
+
+from collections.abc import Callable, Iterable, Mapping
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from netCDF4 import Dataset, Variable
+from numpy.typing import ArrayLike
+
+from rainfront.frames import Forecast, Frame, ObservedBy, known_total
+from rainfront.grid import Grid
+from rainfront.observations import Scan
+from rainfront.products import cf
+from rainfront.times import MINUTE_S, Time
+
+HINDCAST_HOURS = (1, 2)
+
+
+def write_forecast(
+    forecast: Forecast, path: Path, attributes: Mapping[str, str] | None = None
+) -> None:
+    """Write the `forecast` file, with further global `attributes`."""
+    frames = forecast.frames
+    about = {"title": "Rain nowcast", **provenance(forecast), **(attributes or {})}
+    with cf.new_file(path, frames.grid, about) as file:
+        file.createDimension("time", len(frames.times))
+        _add_time_axis(file, frames.times, frames.step_min * MINUTE_S)
+        cf.add_times(file, "forecast_reference_time", (), forecast.issue_time)
+        cf.add_coordinate(
+            file,
+            "forecast_period",
+            ("time",),
+            forecast.leads_min,
+            standard_name="forecast_period",
+            units="minutes",
+        )
+        rates = _add_rates(file, frames.grid)
+        rates.coordinates = "forecast_reference_time forecast_period"
+        rates[:] = frames.rates_mm_h
+
+
+def forecast_bytes(forecast: Forecast, attributes: Mapping[str, str] | None = None) -> bytes:
+    return _as_bytes(lambda path: write_forecast(forecast, path, attributes))
+
+
+def scan_bytes(scan: Scan) -> bytes:
+    """One scan as a file that reads back the same."""
+    return _as_bytes(lambda path: _write_scan(scan, path))
+
+
+def write_frames(grid: Grid, step_min: int, frames: Iterable[Frame], path: Path) -> int:
+    """Write the `grid` file, a chunk of frames at a time, and return their number."""
+    times: list[Time] = []
+    observers: set[ObservedBy] = set()
+    with cf.new_file(path, grid, {"title": "Observed rain"}) as file:
+        file.createDimension("time", None)
+        rates = _add_rates(file, grid)
+        remaining = iter(frames)
+        while chunk := list(islice(remaining, int(rates.chunking()[0]))):
+            rates[len(times) : len(times) + len(chunk)] = [frame.rates_mm_h for frame in chunk]
+            times += [frame.time for frame in chunk]
+            observers.update(frame.observed_by for frame in chunk)
+        _add_time_axis(file, times, step_min * MINUTE_S)
+        file.observed_by = observers.pop() if len(observers) == 1 else "both"
+    return len(times)
+
+
+def write_hindcast(grid: Grid, forecasts: Iterable[Forecast], path: Path) -> int:
+    """Write the hourly totals of forecasts that reach 2 h, one at a time; return their number."""
+    issue_times: list[Time] = []
+    origins: dict[str, set[str]] = {}
+    with cf.new_file(path, grid, {"title": "Hourly totals of past rain nowcasts"}) as file:
+        amounts, fractions = _add_hourly_totals(file, grid)
+        for index, forecast in enumerate(forecasts):
+            step_min = forecast.frames.step_min
+            by_hour = forecast.frames.rates_mm_h.reshape(len(HINDCAST_HOURS), -1, *grid.shape)
+            amounts[index], fractions[index] = known_total(by_hour.swapaxes(0, 1), step_min)
+            issue_times.append(forecast.issue_time)
+            for name, value in provenance(forecast).items():
+                origins.setdefault(name, set()).add(value)
+        cf.add_times(file, "forecast_reference_time", ("forecast_reference_time",), issue_times)
+        file.setncatts({name: "; ".join(sorted(values)) for name, values in origins.items()})
+    return len(issue_times)
+
+
+def provenance(forecast: Forecast) -> dict[str, str]:
+    """What made a forecast, less what does not apply."""
+    facts = {
+        "model": forecast.model,
+        "device": forecast.device,
+        "weights": forecast.weights,
+        "fallback_reason": forecast.fallback_reason,
+        "observed_by": forecast.frames.observed_by,
+    }
+    return {name: value for name, value in facts.items() if value}
+
+
+def _write_scan(scan: Scan, path: Path) -> None:
+    about = {"title": "Observed rain", "observed_by": scan.observed_by}
+    with cf.new_file(path, scan.grid, about) as file:
+        file.createDimension("time", 1)
+        _add_time_axis(file, [scan.time], scan.period_s)
+        _add_rates(file, scan.grid)[0] = scan.rates_mm_h
+
+
+def _as_bytes(write: Callable[[Path], None]) -> bytes:
+    # The library can write to memory, but such files are padded and cannot be edited later.
+    with TemporaryDirectory() as folder:
+        write(path := Path(folder) / "rain.nc")
+        return path.read_bytes()
+
+
+def _add_time_axis(file: Dataset, ends: ArrayLike, period_s: int | None) -> None:
+    time = cf.add_times(file, "time", ("time",), ends)
+    if period_s:
+        cf.add_bounds(file, time, period_s)
+
+
+def _add_rates(file: Dataset, grid: Grid) -> Variable:
+    return cf.add_field(
+        file,
+        "precipitation_rate",
+        ("time",),
+        grid,
+        standard_name="lwe_precipitation_rate",
+        long_name="mean rain rate over the period that ends at the time",
+        units="mm h-1",
+        cell_methods="time: mean",
+    )
+
+
+def _add_hourly_totals(file: Dataset, grid: Grid) -> tuple[Variable, Variable]:
+    dimensions = ("forecast_reference_time", "lead_hour")
+    file.createDimension("forecast_reference_time", None)
+    file.createDimension("lead_hour", len(HINDCAST_HOURS))
+    hours = cf.add_coordinate(
+        file,
+        "lead_hour",
+        ("lead_hour",),
+        HINDCAST_HOURS,
+        standard_name="forecast_period",
+        units="hour",  # xarray would turn "hours" into time spans, and `lead_hour=1` miss
+    )
+    cf.add_bounds(file, hours, 1)
+    amounts = cf.add_field(
+        file,
+        "precipitation_amount",
+        dimensions,
+        grid,
+        standard_name="lwe_thickness_of_precipitation_amount",
+        long_name="rain in the known steps of the hour that ends at the lead",
+        units="mm",
+        cell_methods="lead_hour: sum",
+        ancillary_variables="known_fraction",
+    )
+    about = {"long_name": "share of the hour's steps that are known", "units": "1"}
+    return amounts, cf.add_field(file, "known_fraction", dimensions, grid, **about)
