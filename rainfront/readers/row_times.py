@@ -1,0 +1,117 @@
+"""Times as loggers and spreadsheets spell them. What could mean two things is refused."""
+
+import re
+from collections.abc import Sequence
+from datetime import date
+
+from rainfront.errors import InputError
+from rainfront.readers.plausible import FIRST_TIME, LAST_TIME, TIME_RANGE, quoted
+from rainfront.times import DAY_S, HOUR_S, MINUTE_S, Time, parse_time
+
+_MONTHS = {
+    name: number
+    for number, month in enumerate(
+        "january february march april may june july "  # noqa: SIM905
+        "august september october november december".split(),
+        1,
+    )
+    for name in (month, month[:3], month[:4])
+}
+_CLOCK = (
+    r"(?:(?:,? +| at |[t_])(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?"
+    r" *(?P<half>[ap]m)? *(?:z|utc|gmt)?"
+    r" *(?:(?P<sign>[+-])(?P<hours>[01]?\d):?(?P<minutes>[0-5]\d)?)?)?"
+)
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?"
+_YEAR_LAST = re.compile(r"(?P<first>\d\d?)[-/.](?P<next>\d\d?)[-/.](?P<year>\d{4})" + _CLOCK)
+_SPELLINGS = [
+    re.compile(spelling)
+    for spelling in (
+        r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)" + _CLOCK,
+        _WEEKDAY + r"(?P<day>\d\d?)\.?[- /](?P<month>[a-z]+)\.?[- /](?P<year>\d{4})" + _CLOCK,
+        _WEEKDAY + r"(?P<month>[a-z]+)\.? (?P<day>\d\d?),? (?P<year>\d{4})" + _CLOCK,
+        r"(?P<year>(?:19|2\d)\d\d)(?P<month>\d\d)(?P<day>\d\d) ?"
+        r"(?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d)?",
+        _YEAR_LAST.pattern,
+    )
+]
+_ISO_8601 = re.compile(r"\d{4}-?\d\d-?\d\d(?:[t ]\d\d[\d:.,+z-]*)?")
+_SINCE_1970 = re.compile(r"(?P<seconds>\d{9,10})(?:\.\d*)?|(?P<of_milliseconds>\d{10})\d{3}")
+_DATE_AND_HOUR = re.compile(r"(199|20\d)\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([01]\d|2[0-4])")
+_EXAMPLE = "2026-06-06T01:30:00Z"
+
+
+def parse_times(texts: Sequence[str]) -> list[Time | str]:
+    """The time of each text of one file, or the reason why it has none.
+
+    >>> parse_times(["13/01/1970 00:00", "02/01/1970 00:00", "1 Jan 1970 1:00 AM"])
+    [1036800, 86400, 3600]
+    """
+    texts = [text.strip() for text in texts]
+    day_first = _is_day_first(texts)
+    return [_time_or_fault(text, day_first) for text in texts]
+
+
+def _is_day_first(texts: Sequence[str]) -> bool | None:
+    """A day past the 12th shows the order of the whole file; None if none does, or both ways."""
+    orders = set()
+    for text in texts:
+        if parts := _YEAR_LAST.fullmatch(text.lower()):
+            first, following = int(parts["first"]), int(parts["next"])
+            if min(first, following) <= 12 < max(first, following) <= 31:
+                orders.add(first > 12)
+    return orders.pop() if len(orders) == 1 else None
+
+
+def _time_or_fault(text: str, day_first: bool | None) -> Time | str:
+    try:
+        time = _parse(text.lower(), day_first)
+    except InputError as error:
+        return f"time {quoted(text)} {error}; write it like {_EXAMPLE}"
+    except ValueError:
+        return f"time {quoted(text)} is not a date and time such as {_EXAMPLE}"
+    if not FIRST_TIME <= time <= LAST_TIME:
+        return f"time {quoted(text)} is outside {TIME_RANGE}"
+    return time
+
+
+def _parse(text: str, day_first: bool | None) -> Time:
+    if _ISO_8601.fullmatch(text):
+        try:
+            return parse_time(text)
+        except InputError:
+            pass  # such as 24:00
+    if _DATE_AND_HOUR.fullmatch(text):
+        raise InputError("is ambiguous: a date and hour, or seconds since 1970")
+    if count := _SINCE_1970.fullmatch(text):
+        return int(count["seconds"] or count["of_milliseconds"])
+    for spelling in _SPELLINGS:
+        if parts := spelling.fullmatch(text):
+            fields = {name: value for name, value in parts.groupdict().items() if value}
+            return _midnight(fields, day_first) + _seconds_into_utc_day(fields)
+    raise ValueError(text)
+
+
+def _midnight(fields: dict[str, str], day_first: bool | None) -> Time:
+    if "first" in fields:
+        first, following = int(fields["first"]), int(fields["next"])
+        if day_first is None and first != following:
+            raise InputError("has an ambiguous day/month order")
+        day, month = (first, following) if day_first else (following, first)
+    else:
+        day, month = int(fields["day"]), _MONTHS.get(fields["month"]) or int(fields["month"])
+    return (date(int(fields["year"]), month, day) - date(1970, 1, 1)).days * DAY_S
+
+
+def _seconds_into_utc_day(fields: dict[str, str]) -> int:
+    hour, minute, second, hours, minutes = (
+        int(fields.get(name, 0)) for name in ("hour", "minute", "second", "hours", "minutes")
+    )
+    if minute > 59 or second > 60 or (hour, minute, second) > (24, 0, 0):
+        raise ValueError("no such time of day")
+    if "half" in fields:
+        if hour > 12:
+            raise ValueError("no such time of day")
+        hour = hour % 12 + 12 * (fields["half"] == "pm")
+    offset_s = (hours * HOUR_S + minutes * MINUTE_S) * (-1 if fields.get("sign") == "-" else 1)
+    return hour * HOUR_S + minute * MINUTE_S + second - offset_s
