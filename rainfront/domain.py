@@ -3,16 +3,17 @@
 import hashlib
 import tomllib
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import tomli_w
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from rainfront.errors import InputError
 from rainfront.grid import Grid
 from rainfront.times import MINUTE_S, Time
 
 MAX_PERIOD_MIN = 60
+MAX_VERIFY_LEVELS = 12
 
 PRESETS: dict[str, dict[str, Any]] = {
     "guizhou": {"grid": Grid(x_first=103.5, y_first=24.5, dx=0.125, dy=0.125, columns=53, rows=41)},
@@ -37,6 +38,23 @@ class RadarSettings(Section):
     period_min: int | None = Field(None, ge=1, le=MAX_PERIOD_MIN)
 
 
+_Levels = Annotated[
+    tuple[Annotated[float, Field(ge=0.01, le=1000)], ...],
+    Field(min_length=1, max_length=MAX_VERIFY_LEVELS),
+    AfterValidator(lambda levels: tuple(sorted(set(levels)))),
+]
+
+
+class VerifySettings(Section):
+    # Steps are also scored at the rate that gives 0.01 mm in one step.
+    rate_thresholds_mm_h: _Levels = (0.1, 1.0, 5.0, 15.0)
+    hourly_thresholds_mm: _Levels = (0.1, 1.0, 2.5, 8.0, 15.0, 25.0, 40.0)
+    fss_scales_km: _Levels = (5.0, 10.0, 20.0, 40.0, 80.0)
+    # MODE finds its objects in hourly totals.
+    mode_threshold_mm: float = Field(1, ge=0.01, le=1000)
+    mode_radius_km: float = Field(10, ge=0, le=200)
+
+
 class Domain(Section):
     name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")
     grid: Grid
@@ -53,6 +71,7 @@ class Domain(Section):
     )
     gauges: GaugeSettings = GaugeSettings()
     radar: RadarSettings = RadarSettings()
+    verify: VerifySettings = VerifySettings()
 
     @model_validator(mode="after")
     def _check_rhythm(self) -> Self:
