@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rainfront.arrays import Floats, Integers
+from rainfront.arrays import Floats, Mask
 from rainfront.domain import Domain
 from rainfront.frames import Frame, ObservedBy
 from rainfront.gridding import gridder_for
@@ -29,14 +29,17 @@ _CELLS_AT_ONCE = 2_000_000
 
 def fit_scan(domain: Domain, scan: Scan) -> Scan:
     """The scan on the domain's grid, with its period stated and its stamp's jitter removed."""
-    default_period_s = (domain.radar.period_min or domain.step_min) * MINUTE_S
     return replace(
         scan,
         grid=domain.grid,
         time=nominal_time(domain, scan.time),
-        period_s=scan.period_s or default_period_s,
+        period_s=scan_period_s(domain, scan.period_s),
         rates_mm_h=rounded(regrid(scan.rates_mm_h, scan.grid, domain.grid)),
     )
+
+
+def scan_period_s(domain: Domain, stated_s: int | None) -> int:
+    return stated_s or (domain.radar.period_min or domain.step_min) * MINUTE_S
 
 
 def nominal_time(domain: Domain, scan_time: Time) -> Time:
@@ -58,7 +61,7 @@ def make_frames(
     repeats, and `scans` come from `fit_scan`. Where both see a cell, the scan is taken.
     """
     for tick, gauged in zip(ticks, _gauge_fields(domain, ticks, readings), strict=True):
-        overlapping = [scan for scan in scans if _overlap_s(domain, tick, scan) > 0]
+        overlapping = _scans_of_step(domain, tick, scans)
         kinds: set[ObservedBy] = set()
         rates_mm_h = _scan_field(domain, tick, overlapping)
         if rates_mm_h is not None:
@@ -77,9 +80,7 @@ def station_rates(domain: Domain, ticks: Sequence[Time], readings: Readings) -> 
     ends_min = np.asarray(ticks) // MINUTE_S
     first_min = int(ends_min[0]) - domain.step_min
     amounts_mm, known = _by_minute(
-        readings.with_default_period(domain.gauges.period_min),
-        first_min,
-        int(ends_min[-1]) - first_min,
+        readings, domain.gauges.period_min, first_min, int(ends_min[-1]) - first_min
     )
     # Summed minute by minute: a running sum's rounding would depend on where it began.
     minutes = (ends_min - first_min)[:, None] - 1 - np.arange(domain.step_min)
@@ -88,20 +89,30 @@ def station_rates(domain: Domain, ticks: Sequence[Time], readings: Readings) -> 
     return np.where(known_min >= _GAUGE_COVER * domain.step_min, rates_mm_h, np.nan)
 
 
-def _by_minute(readings: Readings, first_min: int, minutes: int) -> tuple[Floats, Integers]:
-    """(minute, station) amounts, each spread evenly over its period, and which are known."""
+def _by_minute(
+    readings: Readings, default_min: int, first_min: int, minutes: int
+) -> tuple[Floats, Mask]:
+    """(minute, station) amounts, each spread evenly over its period, and which are known.
+
+    Stated periods that overlap, as in a rolling total, hold the same rain and are averaged.
+    Assumed ones overlap only because the station reports more often than assumed, and add up.
+    """
+    readings = readings.select(np.isfinite(readings.amount_mm))
+    periods_min = readings.with_default_period(default_min).period_min
     stations = len(readings.stations)
-    measured = np.isfinite(readings.amount_mm)
     amounts_mm = np.zeros(minutes * stations)
-    known = np.zeros(minutes * stations, np.int8)
+    known = np.zeros(minutes * stations, bool)
+    stated = np.zeros(minutes * stations, np.int8)
     last_minute = readings.time // MINUTE_S - first_min - 1
-    share_mm = readings.amount_mm / readings.period_min.astype(np.float64)
-    for back in range(int(readings.period_min.max(initial=0))):
+    share_mm = readings.amount_mm / periods_min.astype(np.float64)
+    for back in range(int(periods_min.max(initial=0))):
         minute = last_minute - back
-        used = measured & (back < readings.period_min) & (minute >= 0) & (minute < minutes)
+        used = (back < periods_min) & (minute >= 0) & (minute < minutes)
         slots = minute[used] * stations + readings.station[used]
         amounts_mm[slots] += share_mm[used]  # without repeats, no slot comes twice
-        known[slots] = 1
+        known[slots] = True
+        stated[slots] += readings.period_min[used] > 0
+    amounts_mm /= np.maximum(stated, 1)
     return amounts_mm.reshape(minutes, stations), known.reshape(minutes, stations)
 
 
@@ -116,6 +127,12 @@ def _gauge_fields(
     at_once = max(1, _CELLS_AT_ONCE // (domain.grid.rows * domain.grid.columns))
     for start in range(0, len(ticks), at_once):
         yield from map(_if_any_known, gridder(rates_mm_h[start : start + at_once]))
+
+
+def _scans_of_step(domain: Domain, tick: Time, scans: Sequence[Scan]) -> list[Scan]:
+    """A scan of exactly this step stands alone: others of a rolling series would blur it."""
+    exact = [scan for scan in scans if (scan.time, scan.period_s) == (tick, domain.step_s)]
+    return exact or [scan for scan in scans if _overlap_s(domain, tick, scan) > 0]
 
 
 def _overlap_s(domain: Domain, tick: Time, scan: Scan) -> int:

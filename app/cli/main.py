@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from app.cli import offline
 from rainfront.errors import RainfrontError
 
 cli = typer.Typer(
@@ -12,6 +13,11 @@ cli = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+cli.command()(offline.init)
+cli.command()(offline.grid)
+cli.command()(offline.forecast)
+cli.command()(offline.hindcast)
+cli.command()(offline.models)
 
 
 def main() -> None:

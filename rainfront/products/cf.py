@@ -62,13 +62,11 @@ def add_field(
     file: Dataset, name: str, dimensions: tuple[str, ...], grid: Grid, **about: str
 ) -> Variable:
     """A compressed float32 variable over `dimensions` and the grid, NaN where unknown."""
-    chunks = [len(file.dimensions[dimension]) or 1 for dimension in dimensions]
-    if grid.rows * grid.columns > _CHUNK_CELLS:
-        chunks = [1] * len(chunks)
-    elif file.dimensions[dimensions[0]].isunlimited():
-        chunks[0] = max(1, _CHUNK_CELLS // (grid.rows * grid.columns * int(np.prod(chunks[1:]))))
-    else:
-        chunks[0] = min(chunks[0], _CHUNK_CELLS // (grid.rows * grid.columns))
+    first = file.dimensions[dimensions[0]]
+    fields_per_chunk = max(1, _CHUNK_CELLS // (grid.rows * grid.columns))
+    if not first.isunlimited():
+        fields_per_chunk = min(fields_per_chunk, len(first))
+    chunks = [fields_per_chunk, *(1 for _ in dimensions[1:])]
     variable = file.createVariable(
         name,
         "f4",

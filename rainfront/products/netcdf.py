@@ -1,6 +1,6 @@
 """Frames, scans, forecasts and hindcasts as CF NetCDF."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -66,22 +66,26 @@ def write_frames(grid: Grid, step_min: int, frames: Iterable[Frame], path: Path)
     return len(times)
 
 
-def write_hindcast(grid: Grid, forecasts: Iterable[Forecast], path: Path) -> int:
-    """Write the hourly totals of forecasts that reach 2 h, one at a time; return their number."""
-    issue_times: list[Time] = []
+def write_hindcast(
+    grid: Grid, issue_times: Sequence[Time], forecasts: Iterable[Forecast], path: Path
+) -> None:
+    """Write the hourly totals of 2 h forecasts, one at a time.
+
+    An issue time that has no forecast is wholly unknown.
+    """
+    unwritten = {time: index for index, time in enumerate(issue_times)}
     origins: dict[str, set[str]] = {}
     with cf.new_file(path, grid, {"title": "Hourly totals of past rain nowcasts"}) as file:
-        amounts, fractions = _add_hourly_totals(file, grid)
-        for index, forecast in enumerate(forecasts):
-            step_min = forecast.frames.step_min
+        amounts, fractions = _add_hourly_totals(file, grid, issue_times)
+        for forecast in forecasts:
+            index, step_min = unwritten.pop(forecast.issue_time), forecast.frames.step_min
             by_hour = forecast.frames.rates_mm_h.reshape(len(HINDCAST_HOURS), -1, *grid.shape)
             amounts[index], fractions[index] = known_total(by_hour.swapaxes(0, 1), step_min)
-            issue_times.append(forecast.issue_time)
             for name, value in provenance(forecast).items():
                 origins.setdefault(name, set()).add(value)
-        cf.add_times(file, "forecast_reference_time", ("forecast_reference_time",), issue_times)
+        for index in unwritten.values():
+            fractions[index] = 0
         file.setncatts({name: "; ".join(sorted(values)) for name, values in origins.items()})
-    return len(issue_times)
 
 
 def provenance(forecast: Forecast) -> dict[str, str]:
@@ -130,9 +134,12 @@ def _add_rates(file: Dataset, grid: Grid) -> Variable:
     )
 
 
-def _add_hourly_totals(file: Dataset, grid: Grid) -> tuple[Variable, Variable]:
+def _add_hourly_totals(
+    file: Dataset, grid: Grid, issue_times: ArrayLike
+) -> tuple[Variable, Variable]:
     dimensions = ("forecast_reference_time", "lead_hour")
     file.createDimension("forecast_reference_time", None)
+    cf.add_times(file, "forecast_reference_time", dimensions[:1], issue_times)
     file.createDimension("lead_hour", len(HINDCAST_HOURS))
     hours = cf.add_coordinate(
         file,

@@ -1,0 +1,28 @@
+"""Nowcasts for past times, each made only from what had been observed by then."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from models.run import make_forecast
+from rainfront.archive_frames import ArchiveFrames
+from rainfront.frames import Forecast
+from rainfront.times import MINUTE_S, Time
+
+
+def hindcasts(
+    model: str, observed: ArchiveFrames, issue_times: Iterable[Time], lead_steps: int
+) -> Iterator[Forecast]:
+    """A forecast for each issue time, less those with no observation in the frames behind them."""
+    for issue_time in issue_times:
+        past = observed.past(issue_time)
+        if not all(np.isnan(frame).all() for frame in past.rates_mm_h[::-1]):
+            yield make_forecast(model, past, lead_steps)
+
+
+def regular_issue_times(observed: ArchiveFrames, every_min: int) -> list[Time]:
+    """Issue times on the clock, wherever an observation ends in the step before them."""
+    domain, every_s, times = observed.domain, every_min * MINUTE_S, observed.times
+    following = times + (domain.offset_s - times) % every_s
+    due = np.unique(following[(following - times < domain.step_s) & (following <= times[-1])])
+    return sorted({observed.issue_time_for(time) for time in due.tolist()})

@@ -1,0 +1,36 @@
+"""A whole forecast as one GeoJSON file."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from rainfront.frames import Forecast
+from rainfront.products.contours import contour_features
+from rainfront.products.netcdf import provenance
+from rainfront.products.publishing import published
+from rainfront.times import MINUTE_S, format_time
+
+
+def write_geojson(forecast: Forecast, path: Path) -> None:
+    """Write the contours of every lead, one feature at a time and one to a line."""
+    about = {"issue_time": format_time(forecast.issue_time), **provenance(forecast)}
+    opening = json.dumps({"type": "FeatureCollection", **about, "features": []}).removesuffix("]}")
+    with published(path) as draft, draft.open("w", encoding="utf-8") as file:
+        file.write(opening)
+        for number, feature in enumerate(_features(forecast)):
+            file.write(",\n" if number else "\n")
+            file.write(json.dumps(feature, separators=(",", ":"), allow_nan=False))
+        file.write("\n]}\n")
+
+
+def _features(forecast: Forecast) -> Iterator[dict[str, Any]]:
+    frames = forecast.frames
+    for lead_min, end, rates_mm_h in zip(
+        forecast.leads_min.tolist(), frames.times, frames.rates_mm_h, strict=True
+    ):
+        start = end - frames.step_min * MINUTE_S
+        period = {"lead_min": lead_min, "start": format_time(start), "end": format_time(end)}
+        for feature in contour_features(frames.grid, rates_mm_h):
+            feature["properties"] |= period
+            yield feature

@@ -1,0 +1,48 @@
+"""How far apart observations lie in time, where their files do not say."""
+
+import numpy as np
+
+from rainfront.arrays import Integers
+from rainfront.observations import Readings
+from rainfront.times import MINUTE_S
+
+
+def commonest(values: Integers) -> int | None:
+    """The most frequent positive value; the smallest of those that tie."""
+    distinct, counts = np.unique(values[values > 0], return_counts=True)
+    return int(distinct[counts.argmax()]) if len(distinct) else None
+
+
+def scan_spacing_s(times: Integers) -> int | None:
+    """The usual gap between ascending times, which may jitter by some seconds.
+
+    >>> scan_spacing_s(np.array([0, 304, 597, 3600])), scan_spacing_s(np.array([0, 150, 300]))
+    (300, 150)
+    """
+    gaps_s = np.diff(times)
+    exact_s = commonest(gaps_s)
+    if exact_s and exact_s % 30 == 0 and np.mean(gaps_s == exact_s) > 0.5:
+        return exact_s
+    return commonest(np.maximum(np.rint(gaps_s / MINUTE_S), 1).astype(int) * MINUTE_S)
+
+
+def gaps_min(readings: Readings) -> Integers:
+    """The minutes since the earlier reading of each reading's station; 0 for its first."""
+    stride = 2**40
+    keys = readings.station.astype(np.int64) * stride + readings.time // MINUTE_S
+    distinct, index = np.unique(keys, return_inverse=True)
+    gaps = np.diff(distinct, prepend=distinct[:1])
+    return np.where(gaps < stride // 2, gaps, 0)[index]
+
+
+def unstated_period_min(readings: Readings) -> int | None:
+    """The usual gap before the readings that state no period."""
+    unstated = readings.period_min == 0
+    return commonest(gaps_min(readings)[unstated]) if unstated.any() else None
+
+
+def middle_span(times: Integers) -> tuple[int, int]:
+    """(after, until] of a sample that is long enough to show hourly reports among others."""
+    first = max(0, len(times) // 2 - 120)
+    sample = times[first : first + 240]
+    return int(sample[0]) - 1, int(sample[-1])
