@@ -1,0 +1,131 @@
+"""From one forecast and what fell to a tally."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from rainfront.arrays import Floats
+from rainfront.domain import VerifySettings
+from rainfront.errors import InputError
+from rainfront.frames import Forecast
+from rainfront.verification.cases import Series, Truth, count
+from rainfront.verification.neighbourhoods import fraction_sums, similarity_sums, window_for
+from rainfront.verification.pointwise import (
+    PROBABILITY_CLASSES,
+    error_sums,
+    event_sums,
+    probability_sums,
+)
+from rainfront.verification.spectra import band_power, bands_for
+from rainfront.verification.tally import SUMS, Table, Tally
+
+_WET_STEP_MM = 0.01
+_SPECTRUM_EVERY_MIN = 30
+_CLASS_EDGES = tuple(n / PROBABILITY_CLASSES for n in range(PROBABILITY_CLASSES))
+_COUNTS = {"fields", "cells", "wet_cells", "windows", "hits", "forecast_events", "events", "brier"}
+
+
+def tally_forecast(
+    forecast: Forecast,
+    truth: Truth,
+    settings: VerifySettings,
+    *,
+    probabilities: Floats | None = None,
+) -> Tally:
+    """The counts and sums behind every score but ETS maps and MODE.
+
+    `probabilities` are those of reaching each of `settings.hourly_thresholds_mm`, shaped
+    (hour, threshold, row, column). NaN counts as 0 there, as it does in the forecast.
+    """
+    truth.check(forecast)
+    if probabilities is not None:
+        _check_probabilities(probabilities, truth, settings)
+    tables: dict[Table, Floats] = {}
+    for series in truth.series:
+        tables |= _lead_tables(forecast, truth, series, settings)
+        if series.truth == "grid":
+            tables |= _spectra(forecast, truth, series)
+        if series.quantity == "hourly" and probabilities is not None:
+            _add_probabilities(tables, series, probabilities, settings.hourly_thresholds_mm)
+    return Tally({table: _trimmed(table, sums) for table, sums in tables.items()})
+
+
+def thresholds_for(series: Series, settings: VerifySettings) -> tuple[float, ...]:
+    if series.quantity == "hourly":
+        return settings.hourly_thresholds_mm
+    wet_step_mm_h = round(_WET_STEP_MM * 60 / series.step_min, 6)
+    return tuple(sorted({wet_step_mm_h, *settings.rate_thresholds_mm_h}))
+
+
+def _lead_tables(
+    forecast: Forecast, truth: Truth, series: Series, settings: VerifySettings
+) -> dict[Table, Floats]:
+    labels = series.truth, series.quantity, series.leads_min
+    thresholds, scales_km = thresholds_for(series, settings), settings.fss_scales_km
+    windows = [window_for(scale_km, truth.cell_km) for scale_km in scales_km]
+    parts = defaultdict(list)
+    for pair in series.pairs(forecast):
+        events = event_sums(pair, thresholds)
+        parts[Table("errors", *labels)].append(error_sums(pair))
+        parts[Table("events", *labels, thresholds)].append(events)
+        if series.truth == "grid":
+            parts[Table("similarity", *labels)].append(similarity_sums(pair))
+            fractions = fraction_sums(pair, thresholds, windows)
+            parts[Table("fractions", *labels, thresholds, scales_km)].append(
+                _with_counts(fractions, events)
+            )
+    return {table: np.concatenate(sums).reshape(table.shape) for table, sums in parts.items()}
+
+
+def _with_counts(fractions: Floats, events: Floats) -> Floats:
+    """Each scale keeps its own event counts, as it may have been set for only some cases."""
+    wanted = [SUMS["events"].index(name) for name in SUMS["fractions"][2:]]
+    counts = np.repeat(events[:, :, None, wanted], fractions.shape[2], axis=2)
+    return np.concatenate([fractions, counts], axis=-1)
+
+
+def _spectra(forecast: Forecast, truth: Truth, series: Series) -> dict[Table, Floats]:
+    bands = bands_for(truth.observed.grid.shape, truth.cell_km)
+    chosen = {
+        n: lead_min
+        for n, lead_min in enumerate(series.leads_min)
+        if n == 0 or lead_min % _SPECTRUM_EVERY_MIN == 0
+    }
+    pair = series.pair(forecast, list(chosen))
+    if series.quantity not in truth.spectra:
+        truth.spectra[series.quantity] = band_power(pair.observed, pair.known, bands)
+    sums = np.broadcast_arrays(
+        count(pair.known)[:, None] > 0,
+        band_power(pair.forecast, pair.known, bands),
+        truth.spectra[series.quantity],
+    )
+    leads_min = tuple(chosen.values())
+    table = Table("spectra", "grid", series.quantity, leads_min, bins=bands.wavelengths_km)
+    return {table: np.stack(sums, axis=-1).reshape(table.shape)}
+
+
+def _check_probabilities(probabilities: Floats, truth: Truth, settings: VerifySettings) -> None:
+    hours = len(truth.hourly_grid.observed) if truth.hourly_grid else 0
+    shape = (hours, len(settings.hourly_thresholds_mm), *truth.observed.grid.shape)
+    if probabilities.shape != shape:
+        raise InputError(f"probabilities must be (hour, threshold, row, column), here {shape}")
+    if ((probabilities < 0) | (probabilities > 1)).any():
+        raise InputError("probabilities must lie between 0 and 1")
+
+
+def _add_probabilities(
+    tables: dict[Table, Floats],
+    series: Series,
+    probabilities: Floats,
+    thresholds: tuple[float, ...],
+) -> None:
+    labels = series.truth, series.quantity, series.leads_min, thresholds
+    squares, classes = probability_sums(series.sample(probabilities), series.observed, thresholds)
+    tables[Table("events", *labels)][:, :, 0, SUMS["events"].index("brier")] = squares
+    tables[Table("reliability", *labels, _CLASS_EDGES)] = classes
+
+
+def _trimmed(table: Table, sums: Floats) -> Floats:
+    """Sums of float32 fields have no more digits than float32, and store in half the bytes."""
+    exact = [name in _COUNTS for name in SUMS[table.kind]]
+    return np.where(exact, sums, sums.astype(np.float32))
