@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
-from rainfront.errors import InputError
+from rainfront.errors import InputError, TooLargeError
+
+MAX_ROWS = 5_000_000
 
 # The names of each column, the surest first. Rain has one: another name may mean another unit.
 _NAMES = {
@@ -25,6 +27,12 @@ Row: TypeAlias = tuple[str, ...] | str
 class Table(NamedTuple):
     counted_in: str  # "line" or "row"
     rows: Iterable[tuple[int, Row]]  # each with its number
+
+
+def check_row_count(count: int) -> None:
+    """A row costs memory however short it is."""
+    if count > MAX_ROWS:
+        raise TooLargeError(f"more than {MAX_ROWS:,} rows; split the file")
 
 
 def find_columns(header: Sequence[str]) -> dict[str, int]:

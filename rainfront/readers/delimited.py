@@ -6,7 +6,15 @@ from collections.abc import Iterator
 from operator import itemgetter
 
 from rainfront.errors import InputError
-from rainfront.readers.columns import COLUMNS, REQUIRED, Row, Table, find_columns, lacking
+from rainfront.readers.columns import (
+    COLUMNS,
+    REQUIRED,
+    Row,
+    Table,
+    check_row_count,
+    find_columns,
+    lacking,
+)
 
 MAX_TITLE_LINES = 100
 
@@ -15,6 +23,7 @@ _MAX_HEADER_LENGTH = 100_000
 
 
 def delimited_rows(text: str) -> Table:
+    check_row_count(max(text.count("\n"), text.count("\r")))
     lines = io.StringIO(text, newline=None).readlines()
     return Table("line", _rows(lines, *_find_header(lines)))
 
@@ -51,9 +60,9 @@ def _rows(
     for number, fields in _records(lines, header_line, separator):
         if fields is None:
             yield number, "a quote is not closed, or text follows it"
-        elif len(fields) == width and fields[station].strip():
+        elif len(fields) == width and fields[station].strip() and fields != header:
             yield number, pick([*fields, ""])
-        elif not "".join(fields).strip():
+        elif fields == header or not "".join(fields).strip():
             continue
         elif len(fields) < width or "".join(fields[width:]).strip():
             hint = "; is there a decimal comma?" if separator == "," and fields[width:] else ""

@@ -1,6 +1,7 @@
 """Station rows in JSON: an array of objects, one object, a wrapped array, or JSON lines."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from operator import itemgetter
@@ -9,12 +10,14 @@ from typing import Any
 import numpy as np
 
 from rainfront.errors import InputError, TooLargeError
-from rainfront.readers.columns import COLUMNS, Row, Table, find_columns, lacking
+from rainfront.readers.columns import COLUMNS, Row, Table, check_row_count, find_columns, lacking
 
 MAX_DEPTH = 20
 
 # Numbers stay as they are written, so that an id such as 7.10 is the same as in CSV.
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
+# Two lines that each start an object; a first line that ends in [ or { opens a list of them.
+_JSON_LINES = re.compile(r"\s*\{.*[^\s\[{,][^\S\n]*\n\s*\{")
 _NOT_STRUCTURE = bytes(byte for byte in range(256) if byte not in b'"[]{}')
 _DEPTH_CHANGE = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8)
 
@@ -23,7 +26,7 @@ def json_rows(text: str) -> Table:
     try:
         document = _decode(text)
     except json.JSONDecodeError as error:
-        if text.lstrip().startswith("{") and error.msg == "Extra data":
+        if _JSON_LINES.match(text):
             return Table("line", _rows(_json_lines(text)))
         raise InputError(
             f"truncated or invalid JSON: {error.msg} (line {error.lineno}, column {error.colno})"
@@ -32,7 +35,9 @@ def json_rows(text: str) -> Table:
 
 
 def _decode(text: str) -> Any:
-    if text.count("[") + text.count("{") > MAX_DEPTH and _depth(text) > MAX_DEPTH:
+    containers = text.count("[") + text.count("{")
+    check_row_count(containers)
+    if containers > MAX_DEPTH and _depth(text) > MAX_DEPTH:
         raise TooLargeError(f"JSON nested more than {MAX_DEPTH} levels deep")
     return _DECODER.decode(text)
 

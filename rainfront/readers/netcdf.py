@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 from netCDF4 import Dataset, Variable
+from scipy.io import netcdf_file
 
 from rainfront.arrays import Floats
 from rainfront.errors import InputError, TooLargeError
 from rainfront.readers.plausible import quoted
 
-NETCDF_SIGNATURES = (b"\x89HDF", b"CDF\x01", b"CDF\x02", b"CDF\x05")
+NETCDF_SIGNATURES = (b"\x89HDF", b"CDF\x01", b"CDF\x02")
 MAX_CHUNK_BYTES = 400_000_000
 
 
@@ -32,37 +33,12 @@ def open_netcdf(path: Path) -> Iterator[Dataset]:
     with damage_reported():
         dataset = Dataset(path.absolute())
     with dataset:
-        with damage_reported():
-            is_classic = dataset.data_model.startswith("NETCDF3")
-            if is_classic and path.stat().st_size < _classic_bytes(dataset):
-                raise InputError("truncated NetCDF file: it is shorter than its header says")
+        if dataset.data_model.startswith("NETCDF3"):
+            # netCDF4 reads the lost end of a classic file as zeros, which would pass for dry.
+            # SciPy maps every variable as it opens the file, and fails if one is cut short.
+            with damage_reported(), path.open("rb") as file:
+                netcdf_file(file, mmap=True).close()
         yield dataset
-
-
-def _classic_bytes(dataset: Dataset) -> int:
-    """The least size of a classic file, whose lost end the library would read as dry."""
-    count = 8 if dataset.data_model == "NETCDF3_64BIT_DATA" else 4
-    offset = 4 if dataset.data_model == "NETCDF3_CLASSIC" else 8
-
-    def padded(size: int) -> int:
-        return -(-size // 4) * 4
-
-    def name_bytes(name: str) -> int:
-        return count + padded(len(name.encode()))
-
-    def attribute_bytes(owner: Dataset | Variable) -> int:
-        size = 4 + count
-        for name, value in attributes(owner).items():
-            value_bytes = len(value) if isinstance(value, str | bytes) else value.nbytes
-            size += name_bytes(name) + 4 + count + padded(value_bytes)
-        return size
-
-    size = 12 + 3 * count + attribute_bytes(dataset)
-    size += sum(name_bytes(name) + count for name in dataset.dimensions)
-    for name, variable in dataset.variables.items():
-        size += name_bytes(name) + count * (2 + variable.ndim) + attribute_bytes(variable)
-        size += 4 + offset + math.prod(variable.shape) * variable.dtype.itemsize
-    return size
 
 
 def attributes(owner: Dataset | Variable) -> dict[str, Any]:

@@ -40,9 +40,10 @@ def read_time_axis(rain: Variable, *, is_rate: bool) -> TimeAxis:
     """Periods are those the file states, or else the usual spacing of its times."""
     time = _find_time(rain)
     check_size(time, MAX_TIMES)
-    ends, starts = _stated_periods(time)
+    ends, starts = _stated_periods(time, is_rate)
     distinct_ends, from_last = np.unique(ends[::-1], return_index=True)
     indices = len(ends) - 1 - from_last
+    periods_s: Integers
     if starts is not None and (ends > starts).all():
         periods_s = (ends - starts)[indices]
     else:
@@ -93,7 +94,7 @@ def _find_time(rain: Variable) -> Variable:
     return max(candidates, key=rank)
 
 
-def _stated_periods(time: Variable) -> tuple[Integers, Integers | None]:
+def _stated_periods(time: Variable, is_rate: bool) -> tuple[Integers, Integers | None]:
     """The ends in the file's order, and the starts if the file gives them."""
     variables = time.group().variables
     count = time.size
@@ -103,6 +104,8 @@ def _stated_periods(time: Variable) -> tuple[Integers, Integers | None]:
             raise InputError(f"the time bounds {quoted(bounds.name)} are not one pair per time")
         pairs = _decode(bounds, time).reshape(count, 2)
         return pairs.max(axis=1), pairs.min(axis=1)
+    if is_rate:  # a start time would be that of the antenna's sweep
+        return _decode(time, time), None
     start = variables.get("start_time")
     if start is not None and start.shape == time.shape:
         return _decode(time, time), _decode(start, time)
@@ -130,7 +133,7 @@ def _decode(variable: Variable, time: Variable) -> Integers:
 def _unit_and_origin(units: str, calendar: str) -> tuple[float, float]:
     if calendar not in _CALENDARS:
         raise InputError(f"the calendar {quoted(calendar)} is not that of observations")
-    parts = _UNITS.fullmatch(units)
+    parts = _UNITS.fullmatch(" ".join(units.split()))
     if not parts or parts["unit"] not in SECONDS:
         raise InputError(
             f"unknown unit of time {quoted(units)}; expected one like 'seconds since 1970-01-01'"

@@ -1,5 +1,6 @@
 """Open a file of rain. Its content decides how: uploads have no name."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,7 +17,8 @@ from rainfront.readers.station_rows import StationRows
 
 MAX_TEXT_BYTES = 256 * 2**20
 
-_HEAD_BYTES = 1024
+_HEAD_BYTES = 16
+_JSON_START = re.compile(r"\s*(\{|\[\s*([^\w\s]|\d|null|$))")  # but not a title in brackets
 _SUPPORTED = "Rainfront reads NetCDF, and station rows as CSV or JSON in UTF-8"
 
 
@@ -58,5 +60,4 @@ def _read_text(path: Path, head: bytes) -> str:
 def _station_rows(text: str) -> StationRows:
     if not text or text.isspace():
         raise InputError("the file is empty")
-    is_json = text[:_HEAD_BYTES].lstrip().startswith(("[", "{"))
-    return StationRows(json_rows(text) if is_json else delimited_rows(text))
+    return StationRows(json_rows(text) if _JSON_START.match(text) else delimited_rows(text))

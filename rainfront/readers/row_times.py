@@ -47,7 +47,7 @@ def parse_times(texts: Sequence[str]) -> list[Time | str]:
     >>> parse_times(["13/01/1970 00:00", "02/01/1970 00:00", "1 Jan 1970 1:00 AM"])
     [1036800, 86400, 3600]
     """
-    texts = [text.strip() for text in texts]
+    texts = [" ".join(text.split()) for text in texts]
     day_first = _is_day_first(texts)
     return [_time_or_fault(text, day_first) for text in texts]
 
@@ -95,6 +95,8 @@ def _parse(text: str, day_first: bool | None) -> Time:
 def _midnight(fields: dict[str, str], day_first: bool | None) -> Time:
     if "first" in fields:
         first, following = int(fields["first"]), int(fields["next"])
+        if max(first, following) > 12:
+            day_first = first > 12
         if day_first is None and first != following:
             raise InputError("has an ambiguous day/month order")
         day, month = (first, following) if day_first else (following, first)
