@@ -1,9 +1,26 @@
 """Forecasters that need no training."""
 
+import math
+
 import numpy as np
 
+from rainfront.advection import advect, origins, sample
 from rainfront.arrays import Floats
+from rainfront.fading import fade, unexplained_change
 from rainfront.frames import Frames
+from rainfront.motion import GAP_MIN, estimate_motion, observed_indices
+from rainfront.smoothing import mean_known
+
+# A cell of which nothing was seen for longer than this is unknown.
+MAX_AGE_MIN = 30
+
+# A 1 mm bucket tips once in 20 minutes of steady 3 mm/h, so one gauge frame is mostly chance.
+_GAUGE_MEMORY_MIN = 20
+_GAUGE_HISTORY_MIN = 60
+# How fast the blur widens. It is less where the motion explains nearly all of the last change.
+_RADAR_SPREAD_KM_H = 8
+_GAUGE_SPREAD_KM_H = 16
+_CHANGE_FOR_FULL_SPREAD = 0.04
 
 
 class Persistence:
@@ -14,6 +31,58 @@ class Persistence:
         return np.repeat(past.rates_mm_h[-1:], lead_steps, axis=0)
 
 
-class OpticalFlow(Persistence):
+class OpticalFlow:
     name = "optical-flow"
-    description = "Lucas-Kanade motion and semi-Lagrangian advection"
+    description = "Rain carried along its Lucas-Kanade motion, with small features fading"
+
+    def predict(self, past: Frames, lead_steps: int) -> Floats:
+        motion = estimate_motion(past)
+        present, spread_km_h = _latest_rain(past, motion), _RADAR_SPREAD_KM_H
+        if past.observed_by == "gauges":
+            present = np.where(np.isnan(present), present, _mean_along_motion(past, motion))
+            spread_km_h = _GAUGE_SPREAD_KM_H
+        unsteadiness = min(1, _last_change(past, motion) / _CHANGE_FOR_FULL_SPREAD)
+        spread_cells_per_min = unsteadiness * spread_km_h / 60 / np.array(past.grid.cell_km)
+
+        forecast = np.empty((lead_steps, *past.grid.shape), np.float32)
+        fields = fade(present, spread_cells_per_min, past.step_min)
+        points = origins(motion, past.grid.shape, past.step_min)
+        for lead in forecast:
+            lead[:] = sample(next(fields), next(points))
+        return forecast
+
+
+def _latest_rain(past: Frames, motion: Floats) -> Floats:
+    """The last frame, its gaps filled with the newest earlier rain that has moved into them."""
+    present = past.rates_mm_h[-1].copy()
+    unseen = np.isnan(present)
+    for age_min, frame in _by_age(past, MAX_AGE_MIN)[1:]:
+        unknown = np.isnan(frame)
+        if (unseen & ~unknown).any():  # more than the usual edge of coverage
+            np.copyto(present, advect(frame, motion, age_min), where=np.isnan(present))
+            unseen &= unknown
+    return present
+
+
+def _mean_along_motion(past: Frames, motion: Floats) -> Floats:
+    return mean_known(
+        (advect(frame, motion, age_min), math.exp(-age_min / _GAUGE_MEMORY_MIN))
+        for age_min, frame in _by_age(past, _GAUGE_HISTORY_MIN)
+    )
+
+
+def _by_age(past: Frames, max_age_min: int) -> list[tuple[int, Floats]]:
+    """Frames with their ages in minutes, newest first."""
+    ages_min = range(0, max_age_min + 1, past.step_min)
+    return list(zip(ages_min, past.rates_mm_h[::-1], strict=False))
+
+
+def _last_change(past: Frames, motion: Floats) -> float:
+    """How much of the newest observed frame an earlier one, moved on, fails to explain."""
+    observed = observed_indices(past)
+    if len(observed) < 2:
+        return 0
+    gaps_min = (observed[-1] - observed[:-1]) * past.step_min
+    nearest = np.abs(gaps_min - GAP_MIN).argmin()
+    expected = advect(past.rates_mm_h[observed[nearest]], motion, float(gaps_min[nearest]))
+    return unexplained_change(expected, past.rates_mm_h[observed[-1]])
