@@ -28,17 +28,23 @@ def damage_reported() -> Iterator[None]:
         raise InputError(f"truncated or corrupt NetCDF file ({quoted(cause)})") from error
 
 
-@contextmanager
-def open_netcdf(path: Path) -> Iterator[Dataset]:
+def open_netcdf(path: Path) -> Dataset:
     with damage_reported():
-        dataset = Dataset(path.absolute())
-    with dataset:
-        if dataset.data_model.startswith("NETCDF3"):
-            # netCDF4 reads the lost end of a classic file as zeros, which would pass for dry.
-            # SciPy maps every variable as it opens the file, and fails if one is cut short.
-            with damage_reported(), path.open("rb") as file:
+        _check_classic_length(path)
+        return Dataset(path.absolute())
+
+
+def _check_classic_length(path: Path) -> None:
+    """netCDF4 reads the lost end of a classic file as zeros, which would pass for dry.
+
+    SciPy maps every variable as it opens the file, and fails if one is cut short.
+    """
+    with path.open("rb") as file:
+        if file.peek(3).startswith(b"CDF"):
+            try:
                 netcdf_file(file, mmap=True).close()
-        yield dataset
+            except MemoryError:
+                raise ValueError("the header declares a huge length") from None
 
 
 def attributes(owner: Dataset | Variable) -> dict[str, Any]:
