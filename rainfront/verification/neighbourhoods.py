@@ -95,17 +95,18 @@ def _window_counts(integral: Floats, window: Window, margin: Window) -> Floats:
 
 def similarity_sums(pair: Pair) -> Floats:
     """(lead, 2): the wholly observed windows, and their sum of 1 - SSIM."""
-    whole = _whole_windows(pair.known)
-    dissimilarity: Floats = np.zeros(len(whole))
+    windows = count(_whole_windows(pair.known))
+    dissimilarity: Floats = np.zeros(len(windows))
     # Windows without rain are alike, and add nothing.
     box = box_around((pair.forecast > 0) | (pair.observed > 0), _SSIM_WINDOW)
     if box is not None:
         unlike = 1 - _similarity(pair.forecast[box], pair.observed[box])
-        dissimilarity = dot(unlike, whole[box].astype(np.float32))
-    return np.stack([count(whole), dissimilarity], axis=-1)
+        dissimilarity = dot(unlike, _whole_windows(pair.known[box]).astype(np.float32))
+    return np.stack([windows, dissimilarity], axis=-1)
 
 
 def _whole_windows(known: Mask) -> Mask:
+    """The centres of windows that are all known, and so do not reach into a stacked lead."""
     stacked = known.reshape(-1, known.shape[2]).astype(np.uint8)
     whole = cv2.erode(stacked, np.ones(_SSIM_WINDOW, np.uint8)).view(bool).reshape(known.shape)
     edge = _SSIM_WINDOW[0] // 2
