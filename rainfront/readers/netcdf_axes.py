@@ -16,7 +16,7 @@ from rainfront.errors import InputError, TooLargeError
 from rainfront.grid import MAX_CELLS, WGS84, Grid
 from rainfront.readers.netcdf import attributes, read_numbers, text_attribute
 from rainfront.readers.plausible import quoted
-from rainfront.readers.units import METRES
+from rainfront.readers.units import length_m
 
 MAX_AXIS_CELLS = 100_000
 
@@ -78,8 +78,8 @@ def _find_axis(rain: Variable, axis: str) -> Variable:
 
 def _read_crs(rain: Variable, x: Variable) -> tuple[str, float | None]:
     """The CRS, and its unit in metres if it is projected."""
-    units = text_attribute(x, "units").lower()
-    in_degrees = is_lon_or_lat(x, "x") and units not in METRES
+    axis_unit_m = length_m(text_attribute(x, "units"))
+    in_degrees = is_lon_or_lat(x, "x") and not axis_unit_m
     mapping = _find_mapping(rain)
     if not mapping and in_degrees:
         return WGS84, None
@@ -87,15 +87,13 @@ def _read_crs(rain: Variable, x: Variable) -> tuple[str, float | None]:
         raise InputError(f"no CRS: {quoted(rain.name)} has x and y axes but no grid_mapping")
     # CF gives these in the unit of the axes. Many files with axes in km give them in metres.
     origin = [name for name in ("false_easting", "false_northing") if name in mapping]
-    if all(
-        abs(float(mapping[name])) * METRES.get(units, 1) < _EQUATOR_KM * 1000 for name in origin
-    ):
-        mapping |= {name: float(mapping[name]) * METRES.get(units, 1) for name in origin}
+    if all(abs(float(mapping[name])) * (axis_unit_m or 1) < _EQUATOR_KM * 1000 for name in origin):
+        mapping |= {name: float(mapping[name]) * (axis_unit_m or 1) for name in origin}
     crs, unit_m = _parse_mapping(json.dumps(mapping, default=lambda value: value.tolist()))
     if unit_m and in_degrees:  # the mapping tells where the data came from, not where they are
         return WGS84, None
-    if not unit_m and units in METRES:
-        raise InputError(f"no CRS for axes in {units}: the grid_mapping is one for degrees")
+    if not unit_m and axis_unit_m:
+        raise InputError("no CRS for projected axes: the grid_mapping is one for degrees")
     return crs, unit_m
 
 
@@ -159,8 +157,8 @@ def _width(axis: Variable) -> float:
 
 def _unit_m(axis: Variable) -> float:
     units = text_attribute(axis, "units")
-    if units.lower() not in METRES:
+    if not (unit_m := length_m(units)):
         raise InputError(
             f"unknown unit {quoted(units)} on the axis {quoted(axis.name)}; expected m or km"
         )
-    return METRES[units.lower()]
+    return unit_m

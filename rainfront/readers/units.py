@@ -12,7 +12,7 @@ def _spelt(*units: tuple[str, float]) -> dict[str, float]:
     return {name: size for names, size in units for name in names.split()}
 
 
-METRES = _spelt(
+_METRES = _spelt(
     ("m meter meters metre metres", 1),
     ("km kilometer kilometers kilometre kilometres", 1000),
     ("ft foot feet", 0.3048),
@@ -33,6 +33,18 @@ _MILLIMETRES = _spelt(
     ("m meter meters metre metres", 1000),
     ("in inch inches", 25.4),
 )
+
+
+def length_m(unit: str) -> float | None:
+    """The size of a unit of length; None if it is not one.
+
+    >>> length_m("0.5 km")
+    500.0
+    """
+    factor, _, name = unit.lower().rpartition(" ")
+    if name in _METRES and re.fullmatch(r"(\d+(\.\d*)?)?", factor):
+        return float(factor or 1) * _METRES[name]
+    return None
 
 
 class RainUnit(NamedTuple):

@@ -82,6 +82,7 @@ def test_real_sequences_read_as_in_xarray(name):
         lambda d: d.expand_dims(height=[1500]),
         lambda d: d.assign_attrs(new_header_field=[1, 2]).assign(quality=d.precipitation_rate * 0),
         lambda d: d.rename(precipitation_rate="RR"),
+        lambda d: d.assign_coords({a: (a, d[a].values * 2, {"units": "0.5 m"}) for a in "xy"}),
         lambda d: d.assign_coords({a: (a, d[a].values / 1000, {"units": "km"}) for a in "xy"}),
         lambda d: d.assign_coords(
             time=np.datetime64("2020-06-01T12:00") + d.time.values.astype("m8[m]")
