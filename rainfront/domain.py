@@ -17,6 +17,12 @@ MAX_VERIFY_LEVELS = 12
 
 PRESETS: dict[str, dict[str, Any]] = {
     "guizhou": {"grid": Grid(x_first=103.5, y_first=24.5, dx=0.125, dy=0.125, columns=53, rows=41)},
+    "demo": {
+        "grid": Grid(x_first=103.5, y_first=24.5, dx=0.025, dy=0.025, columns=261, rows=201),
+        "step_min": 5,
+        "cadence_min": 1,
+        "synthetic": True,
+    },
 }
 
 
@@ -63,6 +69,8 @@ class Domain(Section):
     cadence_min: int = Field(default_factory=lambda known: known.get("step_min", 6), ge=1)
     offset_s: int = Field(0, ge=0, lt=3600)
     replay: bool = False
+    # The rain is made up, and every reply says so.
+    synthetic: bool = False
     model: str = "auto"
     grace_min: float = Field(2, ge=0, le=60)
     settle_min: float = Field(60, ge=0, le=1440)
@@ -88,7 +96,7 @@ class Domain(Section):
         """Changes with whatever gives stored frames their meaning."""
         grid = self.grid
         meaning = (grid.crs, grid.x_first, grid.y_first, grid.dx, grid.dy, grid.shape)
-        rhythm = (self.step_min, self.offset_s, self.replay)
+        rhythm = (self.step_min, self.offset_s, self.replay, self.synthetic)
         return hashlib.sha256(repr((meaning, rhythm)).encode()).hexdigest()[:12]
 
     @property
@@ -121,6 +129,11 @@ class Domain(Section):
         oldest = issue_time - (self.history_steps - 1) * self.step_s
         return range(oldest, issue_time + 1, self.step_s)
 
+    def forecast_times(self, issue_time: Time, lead_steps: int) -> range:
+        return range(
+            issue_time + self.step_s, issue_time + lead_steps * self.step_s + 1, self.step_s
+        )
+
 
 def make_domain(name: str, **settings: Any) -> Domain:
     """Validate a domain's settings, which may start from a `preset`."""
@@ -145,9 +158,9 @@ def describe_invalid(error: ValidationError) -> str:
 
 
 def load_domains(path: Path | None) -> dict[str, Domain]:
-    """The domains of a TOML file, by name; the presets where there is no file."""
+    """The domains of a TOML file, by name; `guizhou` where there is no file."""
     if path is None:
-        return {name: make_domain(name, preset=name) for name in PRESETS}
+        return {"guizhou": make_domain("guizhou", preset="guizhou")}
     try:
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         tables = document.pop("domains", None)

@@ -145,13 +145,13 @@ class Grid(BaseModel):
         )
         lon, lat = self.lon_lat(rows, columns)
         in_box = ((lon - west) % 360 <= width) & (lat >= south) & (lat <= north)
-        rows = np.concatenate([box_rows[inside], rows[in_box]])
-        columns = np.concatenate([box_columns[inside], columns[in_box]])
-        if not rows.size:
+        hit_rows = np.concatenate([box_rows[inside], rows[in_box]])
+        hit_columns = np.concatenate([box_columns[inside], columns[in_box]])
+        if not hit_rows.size:
             raise InputError("the bbox lies outside the domain; it is west,south,east,north")
         return (
-            slice(int(rows.min()), int(rows.max()) + 1),
-            slice(int(columns.min()), int(columns.max()) + 1),
+            slice(int(hit_rows.min()), int(hit_rows.max()) + 1),
+            slice(int(hit_columns.min()), int(hit_columns.max()) + 1),
         )
 
     def crop(self, rows: slice, columns: slice) -> "Grid":

@@ -55,12 +55,21 @@ class Readings:
             stations, renumbered[self.station], self.time, self.amount_mm, self.period_min
         )
 
+    def stations_in_use(self) -> "Readings":
+        """The same readings, without the stations that have none."""
+        used, renumbered = np.unique(self.station, return_inverse=True)
+        stations = tuple(self.stations[number] for number in used)
+        return Readings(stations, renumbered, self.time, self.amount_mm, self.period_min)
+
     def with_default_period(self, period_min: int) -> "Readings":
         periods_min = np.where(self.period_min > 0, self.period_min, period_min)
         return Readings(self.stations, self.station, self.time, self.amount_mm, periods_min)
 
     def without_repeats(self) -> "Readings":
-        """Of the readings with one station name and time, the last: it corrects the others."""
+        """Of the readings with one station name and time, the last: it corrects the others.
+
+        The result is in order of time.
+        """
         names = np.unique([station.name for station in self.stations], return_inverse=True)[1]
         keys = self.time.astype(np.int64) * len(self.stations) + names[self.station]
         last_from_end = np.unique(keys[::-1], return_index=True)[1]

@@ -1,0 +1,81 @@
+"""Each domain's row: its version, its clock, and when it next needs attention."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, insert, select, update
+from sqlalchemy.exc import IntegrityError
+
+from rainfront.clock import Clock
+from rainfront.domain import Domain
+from rainfront.storage.database import Database
+from rainfront.storage.tables import domains, jobs
+
+
+@dataclass(frozen=True)
+class StoredDomain:
+    """A domain, and the id under which its data are stored."""
+
+    id: int
+    domain: Domain
+
+
+def register(database: Database, domain: Domain) -> StoredDomain:
+    try:
+        with database.write() as connection:
+            return _register(connection, domain)
+    except IntegrityError:  # another process registered it at the same moment
+        with database.write() as connection:
+            return _register(connection, domain)
+
+
+def _register(connection: Connection, domain: Domain) -> StoredDomain:
+    named = domains.c.name == domain.name
+    domain_id = connection.scalar(
+        select(domains.c.id).where(named, domains.c.version == domain.version)
+    )
+    if domain_id is None:
+        row = {"name": domain.name, "version": domain.version, "settings": domain.model_dump()}
+        statement = insert(domains).values(**row, clock_set_at=0, clock_confirmed=False)
+        domain_id = connection.execute(statement.returning(domains.c.id)).scalar_one()
+        # Uploads that were acknowledged under an earlier version must still be read.
+        earlier = jobs.c.domain_id.in_(select(domains.c.id).where(named))
+        unread = jobs.c.state.in_(["pending", "running"]) & (jobs.c.kind == "ingest")
+        connection.execute(update(jobs).where(earlier, unread).values(domain_id=domain_id))
+    return StoredDomain(domain_id, domain)
+
+
+def read_clock(connection: Connection, stored: StoredDomain, *, lock: bool = False) -> Clock:
+    """With `lock`, other writers of this domain wait until the transaction ends."""
+    if not (stored.domain.replay or lock):
+        return Clock(replay=False)
+    columns = domains.c.data_time, domains.c.clock_set_at, domains.c.clock_confirmed
+    query = select(*columns).where(domains.c.id == stored.id)
+    # The weaker of the row locks, which lets uploads that refer to the row go on.
+    row = connection.execute(query.with_for_update(key_share=True) if lock else query).one()
+    return Clock(stored.domain.replay, *row)
+
+
+def save_clock(connection: Connection, domain_id: int, clock: Clock, wake_at: float | None) -> None:
+    connection.execute(
+        update(domains).where(domains.c.id == domain_id),
+        {
+            "data_time": clock.data_time,
+            "clock_set_at": clock.set_at,
+            "clock_confirmed": clock.confirmed,
+            "wake_at": wake_at,
+        },
+    )
+
+
+def due_to_wake(connection: Connection, domain_ids: list[int], wall_time: float) -> list[int]:
+    due = select(domains.c.id).where(domains.c.id.in_(domain_ids), domains.c.wake_at <= wall_time)
+    return list(connection.scalars(due))
+
+
+def clear_wake(connection: Connection, domain_id: int, wall_time: float) -> bool:
+    """False if someone else was first, or if the domain is being worked on now."""
+    due = select(domains.c.id).where(domains.c.id == domain_id, domains.c.wake_at <= wall_time)
+    if connection.scalar(due.with_for_update(key_share=True, skip_locked=True)) is None:
+        return False
+    connection.execute(update(domains).where(domains.c.id == domain_id).values(wake_at=None))
+    return True

@@ -1,0 +1,168 @@
+"""The frame archive, and the ticks that are still open."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, select, update
+
+from rainfront.domain import Domain
+from rainfront.frames import Frame, Frames, ObservedBy, stack_frames
+from rainfront.storage.database import upsert
+from rainfront.storage.packing import pack_frame, unpack_frame
+from rainfront.storage.tables import frame_revisions, frames, open_ticks
+from rainfront.times import Time
+
+
+class FrameRef(NamedTuple):
+    """One revision of a frame. The digest is of its bytes, and is its key in the ring."""
+
+    time: Time
+    revision: int
+    digest: str
+    observed_by: ObservedBy
+
+
+PackedFrames: TypeAlias = dict[FrameRef, bytes]
+
+
+@dataclass(frozen=True)
+class StoredFrame:
+    """A frame's current revision, without its grid."""
+
+    time: Time
+    revision: int
+    settle_time: Time
+    settled: bool
+    digest: str
+    observed_by: ObservedBy
+    known_fraction: float
+    max_mm_h: float | None
+
+    @property
+    def ref(self) -> FrameRef:
+        return FrameRef(self.time, self.revision, self.digest, self.observed_by)
+
+
+_CURRENT = select(
+    *(frames.c.get(each.name, frame_revisions.c.get(each.name)) for each in fields(StoredFrame))  # type: ignore[arg-type]
+).join_from(
+    frames,
+    frame_revisions,
+    (frames.c.domain_id == frame_revisions.c.domain_id)
+    & (frames.c.time == frame_revisions.c.time)
+    & (frames.c.revision == frame_revisions.c.revision),
+)
+
+
+def between(
+    connection: Connection,
+    domain_id: int,
+    start: float | None,
+    end: float | None,
+    limit: int | None = None,
+) -> list[StoredFrame]:
+    """The frames with `start` <= time <= `end`, newest first."""
+    query = _CURRENT.where(frames.c.domain_id == domain_id)
+    if start is not None:
+        query = query.where(frames.c.time >= int(start))
+    if end is not None:
+        query = query.where(frames.c.time <= int(end))
+    rows = connection.execute(query.order_by(frames.c.time.desc()).limit(limit))
+    return [StoredFrame(**row._asdict()) for row in rows]
+
+
+def refs_at(connection: Connection, domain_id: int, times: Sequence[Time]) -> list[FrameRef]:
+    """The current revisions at those of `times` that have a frame, oldest first."""
+    query = _CURRENT.where(frames.c.domain_id == domain_id, frames.c.time.in_(times))
+    return [
+        StoredFrame(**row._asdict()).ref
+        for row in connection.execute(query.order_by(frames.c.time))
+    ]
+
+
+def load_packed(connection: Connection, domain_id: int, refs: list[FrameRef]) -> PackedFrames:
+    table = frame_revisions
+    query = select(table.c.packed).where(
+        table.c.domain_id == domain_id,
+        table.c.time == bindparam("time"),
+        table.c.revision == bindparam("revision"),
+    )
+    return {ref: connection.execute(query, ref._asdict()).scalar_one() for ref in refs}
+
+
+def unpack_frames(domain: Domain, times: range, packed_frames: PackedFrames) -> Frames:
+    """One frame for each of `times`, wholly unknown where there is none."""
+    unpacked = [
+        Frame(ref.time, unpack_frame(packed), ref.observed_by)
+        for ref, packed in packed_frames.items()
+    ]
+    return stack_frames(domain.grid, domain.step_min, times, unpacked)
+
+
+def save(
+    connection: Connection, domain_id: int, frame: Frame, old: StoredFrame | None, settle_time: Time
+) -> tuple[FrameRef, bytes] | None:
+    """Store a frame as the revision after `old`. None if it is no different."""
+    packed = pack_frame(frame.rates_mm_h)
+    digest = hashlib.sha256(packed).hexdigest()[:32]
+    if old and (old.digest, old.observed_by) == (digest, frame.observed_by):
+        return None
+    ref = FrameRef(frame.time, old.revision + 1 if old else 1, digest, frame.observed_by)
+    known_fraction = float(np.isfinite(frame.rates_mm_h).mean())
+    max_mm_h = round(float(np.nanmax(frame.rates_mm_h)), 2) if known_fraction else None
+    summary = {"known_fraction": known_fraction, "max_mm_h": max_mm_h}
+    connection.execute(
+        insert(frame_revisions),
+        {"domain_id": domain_id, **ref._asdict(), **summary, "packed": packed},
+    )
+    current = {"domain_id": domain_id, "time": frame.time, "revision": ref.revision}
+    current |= {"settle_time": old.settle_time if old else settle_time, "settled": False}
+    upsert(connection, frames, [current])
+    return ref, packed
+
+
+def settle(connection: Connection, domain_id: int, now: float) -> None:
+    due = update(frames).where(_unsettled(domain_id), frames.c.settle_time <= int(now))
+    connection.execute(due.values(settled=True))
+
+
+def settle_no_later_than(connection: Connection, domain_id: int, now: float, time: Time) -> None:
+    """For a clock that was set back: frames made meanwhile must not wait for the wrong time."""
+    late = _unsettled(domain_id) & (frames.c.time <= int(now)) & (frames.c.settle_time > time)
+    connection.execute(update(frames).where(late).values(settle_time=time))
+
+
+def first_unsettled(connection: Connection, domain_id: int) -> tuple[Time, Time] | None:
+    """The time of the oldest frame that can still change, and when the next one settles."""
+    query = select(func.min(frames.c.time), func.min(frames.c.settle_time))
+    time, settle_time = connection.execute(query.where(_unsettled(domain_id))).one()
+    return None if time is None else (time, settle_time)
+
+
+def _unsettled(domain_id: int) -> ColumnElement[bool]:
+    return (frames.c.domain_id == domain_id) & (frames.c.settled == False)  # noqa: E712
+
+
+def mark_open(connection: Connection, domain_id: int, ticks: Iterable[Time]) -> None:
+    upsert(connection, open_ticks, [{"domain_id": domain_id, "time": tick} for tick in ticks])
+
+
+def list_open(connection: Connection, domain_id: int, until: float) -> list[Time]:
+    query = select(open_ticks.c.time).where(_open_until(domain_id, until))
+    return list(connection.scalars(query.order_by(open_ticks.c.time)))
+
+
+def first_open(connection: Connection, domain_id: int) -> Time | None:
+    first = select(func.min(open_ticks.c.time)).where(open_ticks.c.domain_id == domain_id)
+    return connection.scalar(first)
+
+
+def mark_closed(connection: Connection, domain_id: int, until: Time) -> None:
+    connection.execute(delete(open_ticks).where(_open_until(domain_id, until)))
+
+
+def _open_until(domain_id: int, until: float) -> ColumnElement[bool]:
+    return (open_ticks.c.domain_id == domain_id) & (open_ticks.c.time <= int(until))

@@ -1,0 +1,234 @@
+"""Work to do, as rows with a lease and an attempt count. The queue only carries their ids.
+
+waiting (for its `due_time`) -> pending -> running -> succeeded, failed, or pending again
+"""
+
+import time
+import uuid
+from dataclasses import dataclass, fields
+from typing import Any, Literal, TypeAlias, get_args
+
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    bindparam,
+    case,
+    delete,
+    func,
+    insert,
+    select,
+    update,
+)
+
+from rainfront.storage.tables import jobs, uploads
+from rainfront.times import Time
+
+Kind: TypeAlias = Literal["ingest", "inference", "verify"]
+State: TypeAlias = Literal["waiting", "pending", "running", "succeeded", "failed"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+LEASE_S = 10.0
+MAX_ATTEMPTS = 3
+
+_ACTIVE = jobs.c.state.in_(["pending", "running"])
+
+
+@dataclass(frozen=True)
+class Job:
+    id: int
+    domain_id: int
+    kind: Kind
+    state: State
+    payload: dict[str, Any]
+    after_job_id: int | None
+    attempts: int
+    lease: str | None
+    created_at: float
+    finished_at: float | None
+    result: dict[str, Any] | None
+    error: str | None
+
+
+_JOB_COLUMNS = [jobs.c[field.name] for field in fields(Job)]
+
+
+class LeaseLostError(Exception):
+    """The job has gone to another worker, so this one's work must not be committed."""
+
+
+def add(
+    connection: Connection,
+    domain_id: int,
+    kind: Kind,
+    payload: dict[str, Any],
+    *,
+    key: str | None = None,
+    due_time: Time | None = None,
+    after_job_id: int | None = None,
+) -> int:
+    row: dict[str, Any] = {"domain_id": domain_id, "kind": kind, "payload": payload, "key": key}
+    row |= {"state": "pending" if due_time is None else "waiting", "due_time": due_time}
+    row |= {"after_job_id": after_job_id, "attempts": 0, "held_until_at": 0}
+    row |= {"created_at": time.time()}
+    return connection.execute(insert(jobs).returning(jobs.c.id), row).scalar_one()
+
+
+def add_upload(connection: Connection, domain_id: int, expected: str, body: bytes) -> int:
+    job_id = add(connection, domain_id, "ingest", {"upload": expected})
+    connection.execute(insert(uploads), {"job_id": job_id, "body": body})
+    return job_id
+
+
+def upload_body(connection: Connection, job_id: int) -> bytes:
+    body = connection.scalar(select(uploads.c.body).where(uploads.c.job_id == job_id))
+    if body is None:
+        raise LeaseLostError
+    return body
+
+
+def drop_upload(connection: Connection, job_id: int) -> None:
+    connection.execute(delete(uploads).where(uploads.c.job_id == job_id))
+
+
+def get(connection: Connection, job_id: int) -> Job | None:
+    row = connection.execute(select(*_JOB_COLUMNS).where(jobs.c.id == job_id)).first()
+    return Job(*row) if row else None
+
+
+def find_unfailed(connection: Connection, domain_id: int, key: str) -> int | None:
+    same = (jobs.c.domain_id == domain_id) & (jobs.c.key == key)
+    return connection.scalar(select(jobs.c.id).where(same, jobs.c.state != "failed").limit(1))
+
+
+def replace_pending(
+    connection: Connection, domain_id: int, key: str, payload: dict[str, Any]
+) -> int | None:
+    """Give a job that has not started a new payload."""
+    same = (jobs.c.domain_id == domain_id) & (jobs.c.key == key) & (jobs.c.state == "pending")
+    return connection.scalar(update(jobs).where(same).values(payload=payload).returning(jobs.c.id))
+
+
+def count_active(connection: Connection, domain_id: int) -> dict[Kind, int]:
+    query = select(jobs.c.kind, func.count()).where(_ACTIVE, jobs.c.domain_id == domain_id)
+    counts = dict(connection.execute(query.group_by(jobs.c.kind)).tuples().all())
+    return {kind: counts.get(kind, 0) for kind in KINDS}
+
+
+def startable(connection: Connection, domain_id: int, kind: Kind, limit: int) -> list[int]:
+    """The oldest jobs that may start now.
+
+    A domain's uploads go one at a time and in order, since a later one corrects an earlier. So do
+    its verifications, which add to the same sums.
+    """
+    query = _ONE_AT_A_TIME if kind != "inference" else _STARTABLE
+    values = {"domain_id": domain_id, "kind": kind, "now": time.time(), "limit": limit}
+    return list(connection.scalars(query, values))
+
+
+def _in_state(state: State) -> Select[Any]:
+    other = jobs.alias()
+    alike = other.c.kind == bindparam("kind"), other.c.domain_id == bindparam("domain_id")
+    return select(other.c.id).where(other.c.state == state, *alike).order_by(other.c.id)
+
+
+def _startable_queries() -> tuple[Select[Any], Select[Any]]:
+    earlier = jobs.alias()
+    awaited = select(earlier.c.id).where(
+        earlier.c.id == jobs.c.after_job_id, earlier.c.finished_at.is_(None)
+    )
+    ready = select(jobs.c.id).where(jobs.c.held_until_at <= bindparam("now"), ~awaited.exists())
+    oldest = _in_state("pending")
+    return (
+        ready.where(jobs.c.id.in_(oldest.limit(bindparam("limit")))),
+        ready.where(jobs.c.id.in_(oldest.limit(1)), ~_in_state("running").exists()),
+    )
+
+
+# Built once: the dispatcher asks after every job.
+_STARTABLE, _ONE_AT_A_TIME = _startable_queries()
+
+
+def release_due(connection: Connection, domain_id: int, until: float) -> Time | None:
+    """Let the jobs due by `until` start. Gives the due time of the next that waits."""
+    waiting = (jobs.c.state == "waiting") & (jobs.c.domain_id == domain_id)
+    connection.execute(
+        update(jobs).where(waiting, jobs.c.due_time <= int(until)).values(state="pending")
+    )
+    return connection.scalar(select(func.min(jobs.c.due_time)).where(waiting))
+
+
+def claim(connection: Connection, job_id: int) -> Job | None:
+    """None if the job is not there to be taken: its id may be on the queue twice."""
+    now = time.time()
+    row = connection.execute(
+        update(jobs)
+        .where(jobs.c.id == job_id, jobs.c.state == "pending", jobs.c.held_until_at <= now)
+        .values(attempts=jobs.c.attempts + 1)
+        .returning(*_JOB_COLUMNS),
+        {"state": "running", "lease": uuid.uuid4().hex, "held_until_at": now + LEASE_S},
+    ).first()
+    return Job(*row) if row else None
+
+
+def renew(connection: Connection, job: Job) -> None:
+    running = update(jobs).where(_leased(job), jobs.c.state == "running")
+    connection.execute(running.values(held_until_at=time.time() + LEASE_S))
+
+
+def finish(
+    connection: Connection, job: Job, result: dict[str, Any] | None, error: str | None = None
+) -> None:
+    """Call it in the transaction that stores the job's work, which then counts exactly once."""
+    outcome = {"state": "failed" if error else "succeeded", "result": result, "error": error}
+    finished = connection.execute(
+        update(jobs).where(_leased(job)), {**outcome, "finished_at": time.time()}
+    )
+    if not finished.rowcount:
+        raise LeaseLostError
+
+
+def retry(connection: Connection, job: Job, error: str, *, counts: bool, delay_s: float) -> None:
+    """Put a job back, or give it up. An attempt `counts` unless the service itself was at fault."""
+    if counts and job.attempts >= MAX_ATTEMPTS:
+        finish(connection, job, None, f"given up after {job.attempts} attempts: {error}")
+        return
+    connection.execute(
+        update(jobs).where(_leased(job)),
+        {
+            "state": "pending",
+            "attempts": job.attempts - (not counts),
+            "held_until_at": time.time() + delay_s,
+            "error": error,
+        },
+    )
+
+
+def any_abandoned(connection: Connection) -> bool:
+    return connection.scalar(select(jobs.c.id).where(_abandoned()).limit(1)) is not None
+
+
+def recover_abandoned(connection: Connection) -> None:
+    """Put back the jobs whose worker died, and give up those that keep killing it."""
+    poisonous = jobs.c.attempts >= MAX_ATTEMPTS
+    connection.execute(
+        update(jobs)
+        .where(_abandoned())
+        .values(
+            state=case((poisonous, "failed"), else_="pending"),
+            finished_at=case((poisonous, time.time())),
+            error=case(
+                (poisonous, f"given up: its worker stopped in each of {MAX_ATTEMPTS} attempts"),
+                else_="its worker stopped",
+            ),
+        )
+    )
+
+
+def _abandoned() -> ColumnElement[bool]:
+    return (jobs.c.state == "running") & (jobs.c.held_until_at < time.time())
+
+
+def _leased(job: Job) -> ColumnElement[bool]:
+    """A worker that outlived its lease may still finish, as long as no other has started."""
+    return (jobs.c.id == job.id) & (jobs.c.lease == job.lease) & _ACTIVE

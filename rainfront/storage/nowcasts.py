@@ -1,0 +1,155 @@
+"""Stored nowcasts, which never change."""
+
+import time
+import uuid
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Literal, Self, TypeAlias
+
+import numpy as np
+from sqlalchemy import Connection, func, insert, select, tuple_
+
+from rainfront.domain import Domain
+from rainfront.frames import Forecast, Frames, ObservedBy
+from rainfront.storage.frames import FrameRef
+from rainfront.storage.packing import Chunk, unpack_chunks
+from rainfront.storage.tables import nowcast_chunks, nowcasts
+from rainfront.times import Time
+
+Role: TypeAlias = Literal["served", "on_demand"]
+Window: TypeAlias = tuple[slice, slice]  # rows and columns
+
+
+@dataclass(frozen=True)
+class Order:
+    """A nowcast to make. It pins its input, so the result does not depend on when it runs."""
+
+    issue_time: Time
+    requested_model: str
+    role: Role
+    lead_steps: int
+    inputs: list[FrameRef]
+
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any]) -> Self:
+        """From a job's payload or a row, where JSON has turned each input into a list."""
+        values: dict[str, Any] = {**stored, "inputs": [FrameRef(*ref) for ref in stored["inputs"]]}
+        return cls(**values)
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What really ran."""
+
+    model: str
+    device: str
+    weights: str | None
+    fallback_reason: str | None
+    observed_by: ObservedBy
+
+
+@dataclass(frozen=True)
+class Nowcast(Order, Provenance):
+    id: str
+    revision: int
+    created_at: float
+
+
+_SELECT = select(*(nowcasts.c[field.name] for field in fields(Nowcast)))
+_LISTING_KEY = (nowcasts.c.issue_time, nowcasts.c.model, nowcasts.c.revision)
+
+
+def save(
+    connection: Connection, domain_id: int, order: Order, ran: Provenance, chunks: list[Chunk]
+) -> str:
+    same = (nowcasts.c.issue_time == order.issue_time) & (nowcasts.c.model == ran.model)
+    newest = select(func.max(nowcasts.c.revision)).where(nowcasts.c.domain_id == domain_id, same)
+    revision = (connection.scalar(newest) or 0) + 1
+    nowcast_id = uuid.uuid4().hex
+    row = {"id": nowcast_id, "domain_id": domain_id, "revision": revision}
+    connection.execute(
+        insert(nowcasts), {**row, "created_at": time.time(), **asdict(order), **asdict(ran)}
+    )
+    connection.execute(
+        insert(nowcast_chunks), [{"nowcast_id": nowcast_id, **each._asdict()} for each in chunks]
+    )
+    return nowcast_id
+
+
+def get(connection: Connection, domain_id: int, nowcast_id: str) -> Nowcast | None:
+    query = _SELECT.where(nowcasts.c.domain_id == domain_id, nowcasts.c.id == nowcast_id)
+    row = connection.execute(query).first()
+    return Nowcast.from_stored(row._asdict()) if row else None
+
+
+def latest(connection: Connection, domain_id: int, until: float) -> Nowcast | None:
+    """The served nowcast with the newest issue time up to `until`, as last issued."""
+    served = (nowcasts.c.domain_id == domain_id) & (nowcasts.c.role == "served")
+    query = _SELECT.where(served, nowcasts.c.issue_time <= int(until))
+    newest_first = nowcasts.c.issue_time.desc(), nowcasts.c.created_at.desc()
+    row = connection.execute(query.order_by(*newest_first).limit(1)).first()
+    return Nowcast.from_stored(row._asdict()) if row else None
+
+
+def page(
+    connection: Connection,
+    domain_id: int,
+    *,
+    model: str | None,
+    role: Role | None,
+    start: Time | None,
+    end: Time | None,
+    after: Nowcast | None,
+    limit: int,
+) -> list[Nowcast]:
+    """Newest first, beginning behind `after`."""
+    query = _SELECT.where(nowcasts.c.domain_id == domain_id)
+    if model is not None:
+        query = query.where(nowcasts.c.model == model)
+    if role is not None:
+        query = query.where(nowcasts.c.role == role)
+    if start is not None:
+        query = query.where(nowcasts.c.issue_time >= start)
+    if end is not None:
+        query = query.where(nowcasts.c.issue_time <= end)
+    if after is not None:
+        query = query.where(tuple_(*_LISTING_KEY) < (after.issue_time, after.model, after.revision))
+    query = query.order_by(*(column.desc() for column in _LISTING_KEY)).limit(limit)
+    return [Nowcast.from_stored(row._asdict()) for row in connection.execute(query)]
+
+
+def load_chunks(
+    connection: Connection, nowcast_id: str, window: Window | None = None
+) -> list[Chunk]:
+    table = nowcast_chunks
+    query = select(*(table.c[name] for name in Chunk._fields))
+    if window:
+        rows, columns = window
+        query = query.where(
+            (table.c.row_start < rows.stop) & (table.c.row_stop > rows.start),
+            (table.c.column_start < columns.stop) & (table.c.column_stop > columns.start),
+        )
+    return [
+        Chunk(*row) for row in connection.execute(query.where(table.c.nowcast_id == nowcast_id))
+    ]
+
+
+def unpack_forecast(
+    domain: Domain,
+    nowcast: Nowcast,
+    chunks: list[Chunk],
+    leads: Sequence[int] | None = None,
+    window: Window | None = None,
+) -> Forecast:
+    """A nowcast's rain, for all or some `leads` (in steps, from 1) and cells."""
+    leads = leads or range(1, nowcast.lead_steps + 1)
+    window = window or (slice(0, domain.grid.rows), slice(0, domain.grid.columns))
+    frames = Frames(
+        domain.grid.crop(*window),
+        domain.step_min,
+        nowcast.issue_time + domain.step_s * np.array(leads),
+        unpack_chunks(chunks, [lead - 1 for lead in leads], *window),
+        nowcast.observed_by,
+    )
+    ran = (nowcast.model, nowcast.device, nowcast.weights, nowcast.fallback_reason)
+    return Forecast(frames, nowcast.issue_time, *ran)
