@@ -1,0 +1,64 @@
+"""The API's dispatcher: keeps the queue supplied with the jobs that SQL says are ready.
+
+It holds no state. Whatever is ready and not on the queue is put there, so a wiped Redis or a
+dead worker needs no special handling, and several dispatchers can run together.
+"""
+
+import logging
+import threading
+import time
+
+from redis import RedisError
+from sqlalchemy.exc import SQLAlchemyError
+
+from rainfront.storage import domains, jobs
+from workers.backend import Backend
+
+logger = logging.getLogger(__name__)
+
+_LOOK_EVERY_S = 0.5
+_QUEUED_PER_DOMAIN = 16  # so that one domain's backlog cannot hold up the others for long
+
+
+def dispatch_until(backend: Backend, stop: threading.Event) -> None:
+    timers_checked_at = 0.0
+    while not stop.is_set():
+        try:
+            if time.monotonic() - timers_checked_at >= _LOOK_EVERY_S:
+                timers_checked_at = time.monotonic()
+                check_timers(backend)
+            enqueue_ready(backend)
+            backend.queue.wait_for_signal(_LOOK_EVERY_S)
+        except Exception as error:
+            expected = isinstance(error, RedisError | SQLAlchemyError)
+            logger.error("cannot dispatch jobs: %s", error, exc_info=not expected)
+            stop.wait(1)
+
+
+def check_timers(backend: Backend) -> None:
+    """Take back jobs whose lease ran out, and wake domains with a frame to close or settle."""
+    now = time.time()
+    with backend.database.read() as connection:
+        abandoned = jobs.any_abandoned(connection)
+        due = domains.due_to_wake(connection, [each.id for each in backend.domains.values()], now)
+    if not (abandoned or due):
+        return
+    with backend.database.write() as connection:
+        jobs.recover_abandoned(connection)
+        for domain_id in due:
+            if domains.clear_wake(connection, domain_id, now):
+                jobs.add(connection, domain_id, "ingest", {})
+
+
+def enqueue_ready(backend: Backend) -> None:
+    for kind in jobs.KINDS:
+        # In this order, a job that a worker takes meanwhile is seldom queued twice.
+        waiting = backend.queue.waiting(kind)
+        with backend.database.read() as connection:
+            ready = [
+                job_id
+                for stored in backend.domains.values()
+                for job_id in jobs.startable(connection, stored.id, kind, _QUEUED_PER_DOMAIN)
+            ]
+        for job_id in sorted(set(ready) - waiting):
+            backend.queue.put(kind, job_id)

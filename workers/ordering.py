@@ -1,0 +1,56 @@
+"""Orders nowcasts, by adding inference jobs to the caller's transaction."""
+
+import hashlib
+from dataclasses import asdict
+
+from sqlalchemy import Connection
+
+from rainfront.errors import InputError
+from rainfront.storage import domains, frames, jobs
+from rainfront.storage.domains import StoredDomain
+from rainfront.storage.nowcasts import Order, Role
+from rainfront.times import Time, format_time
+
+
+def order_served(connection: Connection, stored: StoredDomain, issue_time: Time) -> int:
+    """The first issue for a new frame, and its verification once the horizon has settled."""
+    order = _order(connection, stored, issue_time, stored.domain.model, "served")
+    job_id = jobs.add(connection, stored.id, "inference", asdict(order))
+    horizon = issue_time + order.lead_steps * stored.domain.step_s
+    jobs.add(connection, stored.id, "verify", {}, due_time=horizon, after_job_id=job_id)
+    return job_id
+
+
+def order_revision(connection: Connection, stored: StoredDomain, issue_time: Time) -> int:
+    """Issue again after late data. A burst of late uploads shares the job that has not started."""
+    payload = asdict(_order(connection, stored, issue_time, stored.domain.model, "served"))
+    key = f"revision of {issue_time}"
+    return jobs.replace_pending(connection, stored.id, key, payload) or jobs.add(
+        connection, stored.id, "inference", payload, key=key
+    )
+
+
+def order_on_demand(
+    connection: Connection, stored: StoredDomain, model: str, issue_time: Time | None, now: float
+) -> int:
+    """The same request on the same frames gives the same job, unless that one has failed."""
+    until = domains.read_clock(connection, stored, lock=True).newest_tick(now)
+    wanted = until if issue_time is None else issue_time
+    nearest = frames.between(connection, stored.id, None, wanted, limit=1)
+    if issue_time is None and not nearest:
+        raise InputError("the domain has no frame yet; send it observations or radar first")
+    if issue_time is not None and not (nearest and nearest[0].time == issue_time):
+        hint = f"; the one before is at {format_time(nearest[0].time)}" if nearest else ""
+        raise InputError(f"there is no frame at {format_time(issue_time)}{hint}")
+    order = _order(connection, stored, nearest[0].time, model, "on_demand")
+    key = hashlib.sha256(repr(order).encode()).hexdigest()
+    return jobs.find_unfailed(connection, stored.id, key) or jobs.add(
+        connection, stored.id, "inference", asdict(order), key=key
+    )
+
+
+def _order(
+    connection: Connection, stored: StoredDomain, issue_time: Time, model: str, role: Role
+) -> Order:
+    inputs = frames.refs_at(connection, stored.id, stored.domain.history_times(issue_time))
+    return Order(issue_time, model, role, stored.domain.lead_steps, inputs)

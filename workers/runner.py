@@ -1,0 +1,107 @@
+"""A worker: takes jobs of one kind from the queue and runs each under a lease."""
+
+import contextlib
+import logging
+import threading
+from collections.abc import Callable
+from typing import NamedTuple
+
+from redis import RedisError
+from sqlalchemy.exc import OperationalError, SQLAlchemyError
+
+from rainfront.errors import RainfrontError
+from rainfront.storage import jobs
+from rainfront.storage.domains import StoredDomain
+from rainfront.storage.jobs import Job, Kind, LeaseLostError
+from workers import inference, ingest, verify
+from workers.backend import Backend
+from workers.child import Child
+
+logger = logging.getLogger(__name__)
+
+_HEARTBEAT_S = jobs.LEASE_S / 5
+_RETRY_DELAY_S = 1.0
+
+
+class Trade(NamedTuple):
+    """How to do one kind of job. `work` ends by finishing the job, in its own transaction."""
+
+    work: Callable[[Backend, Child, StoredDomain, Job], None]
+    preload: str
+    niceness: int = 0
+
+
+TRADES: dict[Kind, Trade] = {
+    "ingest": Trade(ingest.run, "workers.unpacking"),
+    "inference": Trade(inference.run, "workers.forecasting"),
+    # At the lowest priority, so that it takes no processor time from a nowcast.
+    "verify": Trade(verify.run, "workers.scoring", niceness=19),
+}
+
+
+class Worker:
+    def __init__(self, backend: Backend, kind: Kind) -> None:
+        self._backend = backend
+        self._kind = kind
+        self._trade = TRADES[kind]
+        self._child = Child(self._trade.preload, niceness=self._trade.niceness)
+        self._job: Job | None = None
+
+    def run_until(self, stop: threading.Event) -> None:
+        """The job in hand is finished first."""
+        stopped = threading.Event()
+        threading.Thread(target=self._beat_until, args=(stopped,), daemon=True).start()
+        try:
+            self._backend.queue.consume(self._kind, self.run_job, stop)
+        finally:
+            stopped.set()
+            self.close()
+
+    def close(self) -> None:
+        self._child.close()
+
+    def run_job(self, job_id: int) -> None:
+        try:
+            with self._backend.database.write() as connection:
+                self._job = jobs.claim(connection, job_id)
+            if self._job:
+                self._attempt(self._job)
+                self._backend.queue.signal()
+        except LeaseLostError:
+            logger.warning("job %d has gone to another worker", job_id)
+        except SQLAlchemyError as error:  # its lease will run out, and it will be tried again
+            logger.error("job %d: %s", job_id, error)
+        finally:
+            self._job = None
+
+    def _attempt(self, job: Job) -> None:
+        try:
+            stored = self._backend.domain_by_id(job.domain_id)
+            if stored is None:
+                raise _MisconfiguredError("the worker's domain settings differ from the API's")
+            self._trade.work(self._backend, self._child, stored, job)
+        except LeaseLostError:
+            raise
+        except RainfrontError as error:  # bad input: another attempt would end the same way
+            with self._backend.database.write() as connection:
+                jobs.finish(connection, job, None, str(error))
+        except Exception as error:
+            logger.exception("job %d failed in attempt %d", job.id, job.attempts)
+            our_fault = isinstance(error, OperationalError | _MisconfiguredError)
+            reason = "the database failed" if isinstance(error, SQLAlchemyError) else str(error)
+            with self._backend.database.write() as connection:
+                jobs.retry(connection, job, reason, counts=not our_fault, delay_s=_RETRY_DELAY_S)
+
+    def _beat_until(self, stopped: threading.Event) -> None:
+        while True:
+            if job := self._job:
+                with contextlib.suppress(SQLAlchemyError), self._backend.database.write() as sql:
+                    jobs.renew(sql, job)
+            with contextlib.suppress(RedisError):
+                self._backend.queue.announce(self._kind)
+            if stopped.wait(_HEARTBEAT_S):
+                return
+
+
+class _MisconfiguredError(Exception):
+    pass

@@ -1,0 +1,71 @@
+"""From an upload's bytes to observations on a domain. Runs in the ingest worker's child process."""
+
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rainfront.domain import MAX_PERIOD_MIN, Domain
+from rainfront.errors import InputError, TooLargeError
+from rainfront.framing import fit_scan
+from rainfront.observations import Readings, Rejections
+from rainfront.periods import off_period_notes
+from rainfront.readers.opening import open_source
+from rainfront.readers.sources import GaugeSource, GridSource
+from rainfront.screening import screen_readings
+from rainfront.storage.observations import PackedScan
+from rainfront.storage.packing import pack_frame
+from rainfront.times import MINUTE_S
+
+MAX_READINGS = 5_000_000
+MAX_TIMES = 20_000
+MAX_RADAR_CELLS = 500_000_000
+
+_ADVICE = "send it in pieces, as `rainfront replay` does"
+
+
+@dataclass
+class Upload:
+    rejections: Rejections = field(default_factory=Rejections)
+    readings: Readings | None = None
+    scans: list[PackedScan] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def unpack(domain: Domain, body: bytes, expected: str) -> Upload:
+    with tempfile.TemporaryDirectory(prefix="rainfront-") as folder:
+        path = Path(folder, "upload")
+        path.write_bytes(body)
+        with open_source(path) as source:
+            if len(source.times) > MAX_TIMES:
+                raise TooLargeError(f"the file has over {MAX_TIMES:,} times; {_ADVICE}")
+            if isinstance(source, GaugeSource) and expected == "observations":
+                return _unpack_gauges(domain, source)
+            if isinstance(source, GridSource) and expected == "radar":
+                return _unpack_radar(domain, source)
+            kind, route = ("station", "observations") if expected == "radar" else ("radar", "radar")
+            raise InputError(f"this is {kind} data; POST it to /v1/domains/{domain.name}/{route}")
+
+
+def _unpack_gauges(domain: Domain, source: GaugeSource) -> Upload:
+    if source.reading_count > MAX_READINGS:
+        raise TooLargeError(f"the file has over {MAX_READINGS:,} readings; {_ADVICE}")
+    readings = source.read(int(source.times[0]) - 1, int(source.times[-1]))
+    notes = off_period_notes(readings, domain.gauges.period_min)
+    readings = screen_readings(domain, readings, source.rejections)
+    return Upload(source.rejections, readings, notes=notes)
+
+
+def _unpack_radar(domain: Domain, source: GridSource) -> Upload:
+    cells = max(grid.rows * grid.columns for grid in (source.grid, domain.grid))
+    if cells * len(source.times) > MAX_RADAR_CELLS:
+        raise TooLargeError(f"the file's scans have over {MAX_RADAR_CELLS:,} cells; {_ADVICE}")
+    if (source.period_s or 0) > MAX_PERIOD_MIN * MINUTE_S:
+        raise InputError(f"each scan must cover at most {MAX_PERIOD_MIN} minutes")
+    # A radar is known by the area that it covers, to about a kilometre.
+    area = ",".join(f"{edge:.2f}" for edge in source.grid.bbox())
+    scans = []
+    for index in range(len(source.times)):
+        scan = fit_scan(domain, source.read(index))
+        packed = pack_frame(scan.rates_mm_h)
+        scans.append(PackedScan(scan.time, area, scan.period_s or 0, scan.observed_by, packed))
+    return Upload(source.rejections, scans=scans)
