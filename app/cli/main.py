@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from app.cli import offline
+from app.cli import offline, service
 from rainfront.errors import RainfrontError
 
 cli = typer.Typer(
@@ -13,7 +13,12 @@ cli = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+cli.command()(service.demo)
 cli.command()(offline.init)
+cli.command()(service.serve)
+cli.command()(service.worker)
+cli.command()(service.migrate)
+cli.command()(service.replay)
 cli.command()(offline.grid)
 cli.command()(offline.forecast)
 cli.command()(offline.hindcast)

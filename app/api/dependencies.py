@@ -1,0 +1,59 @@
+"""What routes ask for: the backend, a domain, a time from the query."""
+
+from typing import Annotated, Any
+
+from fastapi import Depends, Path, Request
+from pydantic import BeforeValidator, WithJsonSchema
+
+from rainfront.errors import InputError, NotFoundError
+from rainfront.storage.domains import StoredDomain
+from rainfront.times import Time, parse_time
+from workers.backend import Backend
+
+
+async def _backend(request: Request) -> Backend:
+    return request.app.state.backend
+
+
+TheBackend = Annotated[Backend, Depends(_backend)]
+
+
+async def _domain(
+    request: Request, domain: Annotated[str, Path(examples=["guizhou"])]
+) -> StoredDomain:
+    domains = request.app.state.backend.domains
+    if domain not in domains:
+        raise NotFoundError(f"no domain {domain[:64]!r}; there is {', '.join(domains)}")
+    return domains[domain]
+
+
+TheDomain = Annotated[StoredDomain, Depends(_domain)]
+
+
+def _read_time(text: Any) -> Time:
+    try:
+        return parse_time(str(text))
+    except InputError as error:  # as a ValueError, the reply also names the parameter
+        raise ValueError(str(error)) from None
+
+
+TimeInput = Annotated[
+    Time,
+    BeforeValidator(_read_time),
+    WithJsonSchema(
+        {
+            "type": "string",
+            "description": "ISO 8601; UTC unless it has an offset",
+            "examples": ["2026-06-06T01:30:00Z"],
+        }
+    ),
+]
+
+
+def domain_path(stored: StoredDomain) -> str:
+    return f"/v1/domains/{stored.domain.name}"
+
+
+def listed(texts: list[str] | None) -> list[str]:
+    """The items of a query parameter that is repeated, has commas, or both."""
+    return [item.strip() for item in ",".join(texts or []).split(",") if item.strip()]

@@ -1,0 +1,120 @@
+"""Routes that start jobs, and the one that follows them."""
+
+import time
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Path, Request, Response
+from sqlalchemy import Connection
+from starlette.background import BackgroundTask
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from app.api.dependencies import TheBackend, TheDomain
+from app.api.replies import NETCDF_FILE
+from app.api.schemas import JobReply, NowcastRequest
+from app.api.serving import nowcast_path
+from models.catalog import check_model_name
+from rainfront.errors import InputError, NotFoundError
+from rainfront.storage import jobs
+from workers.backend import Backend
+from workers.ordering import order_on_demand
+
+router = APIRouter(prefix="/v1", tags=["jobs"])
+
+_STARTS_A_JOB: dict[str, Any] = {
+    "status_code": 202,
+    "response_model": JobReply,
+    "response_description": "Committed; `Location` is the job",
+}
+_ROW = {"station": "57816", "time": "2026-06-06T01:30:00Z", "lat": 26.58, "lon": 106.73}
+_ROWS = {
+    "application/json": {
+        "schema": {"type": "array", "items": {"type": "object"}},
+        "example": [{**_ROW, "rain_mm": 0.4}],
+    },
+    "text/csv": {
+        "schema": {"type": "string"},
+        "example": f"{','.join(_ROW)},rain_mm\n{','.join(map(str, _ROW.values()))},0.4\n",
+    },
+}
+
+
+async def _body(request: Request) -> bytes:
+    if request.headers.get("content-type", "").lower().startswith("multipart/"):
+        raise HTTPException(415, "send the file itself as the body, as in curl --data-binary @FILE")
+    try:
+        body = await request.body()
+    except ClientDisconnect:
+        raise InputError("the upload broke off") from None
+    if not body:
+        raise InputError("the body is empty")
+    return body
+
+
+Body = Annotated[bytes, Depends(_body)]
+
+
+@router.post(
+    "/domains/{domain}/observations",
+    openapi_extra={"requestBody": {"required": True, "content": _ROWS | NETCDF_FILE}},
+    **_STARTS_A_JOB,
+)
+def post_observations(backend: TheBackend, stored: TheDomain, body: Body) -> Response:
+    """Gauge readings as JSON rows, CSV or OpenSense NetCDF. The job lists what it rejects."""
+    with backend.database.write() as connection:
+        job_id = jobs.add_upload(connection, stored.id, "observations", body)
+        return _accepted(backend, connection, job_id)
+
+
+@router.post(
+    "/domains/{domain}/radar",
+    openapi_extra={"requestBody": {"required": True, "content": NETCDF_FILE}},
+    **_STARTS_A_JOB,
+)
+def post_radar(backend: TheBackend, stored: TheDomain, body: Body) -> Response:
+    """One CF NetCDF file of radar rain, on any regular grid."""
+    with backend.database.write() as connection:
+        return _accepted(backend, connection, jobs.add_upload(connection, stored.id, "radar", body))
+
+
+@router.post("/domains/{domain}/nowcasts", **_STARTS_A_JOB)
+def post_nowcast(
+    backend: TheBackend, stored: TheDomain, wanted: NowcastRequest | None = None
+) -> Response:
+    """A nowcast on demand. It is stored and listed, but does not move `latest`."""
+    wanted = wanted or NowcastRequest()
+    model = stored.domain.model if wanted.model is None else wanted.model
+    check_model_name(model)
+    with backend.database.write() as connection:
+        job_id = order_on_demand(connection, stored, model, wanted.issue_time, time.time())
+        return _accepted(backend, connection, job_id)
+
+
+@router.get("/jobs/{id}")
+def get_job(
+    backend: TheBackend, job_id: Annotated[int, Path(alias="id", ge=1, lt=2**53)]
+) -> JobReply:
+    with backend.database.read() as connection:
+        return _describe(backend, connection, job_id)
+
+
+def _accepted(backend: Backend, connection: Connection, job_id: int) -> Response:
+    job = _describe(backend, connection, job_id)
+    return Response(
+        job.model_dump_json(),
+        202,
+        {"Location": job.links["self"]},
+        "application/json",
+        BackgroundTask(backend.queue.signal),  # after the reply, which must not wait for Redis
+    )
+
+
+def _describe(backend: Backend, connection: Connection, job_id: int) -> JobReply:
+    job = jobs.get(connection, job_id)
+    stored = backend.domain_by_id(job.domain_id) if job else None
+    if job is None or stored is None:
+        raise NotFoundError(f"no job {job_id}")
+    links = {"self": f"/v1/jobs/{job.id}"}
+    if job.result and "nowcast_id" in job.result:
+        links["nowcast"] = nowcast_path(stored, job.result["nowcast_id"])
+    return JobReply.model_validate(vars(job) | {"domain": stored.domain.name, "links": links})

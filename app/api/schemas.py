@@ -1,0 +1,220 @@
+"""The JSON of the API's requests and replies."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, WithJsonSchema
+
+from app.api.dependencies import TimeInput
+from rainfront.frames import ObservedBy
+from rainfront.grid import Grid
+from rainfront.storage.jobs import Kind, State
+from rainfront.storage.nowcasts import Role
+from rainfront.times import format_time
+
+Stamp = Annotated[
+    float,
+    PlainSerializer(format_time, return_type=str),
+    WithJsonSchema({"type": "string", "format": "date-time", "examples": ["2026-06-06T01:30:00Z"]}),
+]
+Links = Annotated[dict[str, str], Field(examples=[{"self": "/v1/domains/guizhou"}])]
+
+
+class Reply(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+
+class DomainReply(Reply):
+    name: str = Field(examples=["guizhou"])
+    version: str = Field(description="Changes with the grid or the step", examples=["5d41402abc4b"])
+    grid: Grid
+    bbox: tuple[float, float, float, float] = Field(
+        description="West, south, east, north", examples=[(103.4375, 24.4375, 110.0625, 29.5625)]
+    )
+    step_min: int = Field(examples=[6])
+    cadence_min: int = Field(examples=[1])
+    horizon_min: int = Field(examples=[120])
+    stale_after_min: float = Field(examples=[18])
+    gauge_period_min: int = Field(description="Of readings that state none", examples=[1])
+    model: str = Field(examples=["auto"])
+    replay: bool
+    synthetic: bool = Field(description="The rain is made up")
+    now: Stamp | None = Field(description="The domain's clock; null in a replay with no data yet")
+    latest_issue_time: Stamp | None
+    stale: bool = Field(description="There is no current nowcast")
+    jobs: dict[Kind, int] = Field(
+        description="Jobs that are queued or running",
+        examples=[{"ingest": 0, "inference": 1, "verify": 0}],
+    )
+    links: Links
+
+
+class DomainList(Reply):
+    domains: list[DomainReply]
+
+
+class FrameReply(Reply):
+    start: Stamp
+    time: Stamp = Field(description="The end of the frame's step")
+    revision: int = Field(examples=[1])
+    settled: bool = Field(description="Late data no longer change it")
+    observed_by: ObservedBy
+    known_fraction: float = Field(examples=[0.93])
+    max_mm_h: float | None = Field(examples=[31.4])
+    links: Links
+
+
+class FrameList(Reply):
+    frames: list[FrameReply]
+    next: str | None = Field(description="The page of older frames")
+
+
+class RejectionReply(Reply):
+    where: str = Field(examples=["line 12"])
+    reason: str = Field(examples=["rain_mm is negative"])
+
+
+class IngestResult(Reply):
+    accepted: int = Field(description="Readings or scans", examples=[1834])
+    rejected_count: int = Field(examples=[1])
+    rejected: list[RejectionReply] = Field(description="The first 100")
+    notes: list[str]
+    frames_made: int = 0
+    frames_revised: int = 0
+    nowcast_jobs: list[int] = Field([], description="The last 100 that it started")
+
+
+class NowcastResult(Reply):
+    nowcast_id: str
+
+
+class VerifyResult(Reply):
+    scored_models: list[str] = Field(description="None if nothing was observed after the nowcast")
+
+
+class JobReply(Reply):
+    id: int = Field(examples=[17])
+    domain: str = Field(examples=["guizhou"])
+    kind: Kind
+    state: State
+    attempts: int = Field(examples=[1])
+    created_at: Stamp
+    finished_at: Stamp | None
+    error: str | None = Field(description="Why it failed, or why its last attempt did")
+    result: IngestResult | NowcastResult | VerifyResult | None
+    links: Links
+
+
+class NowcastRequest(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid",
+        json_schema_extra={"examples": [{}, {"model": "persistence"}]},
+    )
+
+    model: str | None = Field(None, description="The domain's model where left out")
+    issue_time: TimeInput | None = Field(None, description="The newest frame's where left out")
+
+
+class NowcastHeading(Reply):
+    """What every product says about the nowcast behind it."""
+
+    id: str = Field(examples=["6f1ed002ab5595859014ebf0951522d9"])
+    domain: str = Field(examples=["guizhou"])
+    issue_time: Stamp
+    model: str = Field(description="What really ran", examples=["optical-flow"])
+    fallback_reason: str | None = Field(description="Why the requested model did not run")
+    stale: bool = Field(description="Too old to be taken as current")
+    stale_after: Stamp = Field(description="On the domain's clock")
+    replay: bool
+    synthetic: bool = Field(description="The rain is made up")
+
+
+class InputFrame(Reply):
+    time: Stamp
+    revision: int = Field(examples=[1])
+
+
+class NowcastReply(NowcastHeading):
+    domain_version: str
+    revision: int = Field(examples=[1])
+    role: Role
+    requested_model: str = Field(examples=["auto"])
+    device: str = Field(examples=["cpu"])
+    weights: str | None
+    observed_by: ObservedBy
+    created_at: Stamp = Field(description="On the wall clock")
+    step_min: int = Field(examples=[6])
+    leads_min: list[int] = Field(examples=[[6, 12, 18]])
+    input_frames: list[InputFrame]
+    links: Links
+
+
+class NowcastList(Reply):
+    nowcasts: list[NowcastReply]
+    next: str | None = Field(description="The page of older nowcasts")
+
+
+class StepReply(Reply):
+    lead_min: int = Field(examples=[6])
+    start: Stamp
+    end: Stamp
+    rate_mm_h: float | None = Field(description="null is unknown, not dry", examples=[10.0])
+    amount_mm: float | None = Field(examples=[1.0])
+
+
+class TotalReply(Reply):
+    start: Stamp
+    end: Stamp
+    amount_mm: float | None = Field(description="The sum of the known steps", examples=[4.2])
+    known_fraction: float = Field(examples=[1.0])
+    at_least: bool = Field(description="Some steps are unknown")
+
+
+class SpellReply(Reply):
+    outlook: Literal["rain", "dry", "unknown"] = Field(
+        description="`dry` only if every step is known and below 0.1 mm/h"
+    )
+    start: Stamp | None = Field(description="The start of the first wet step")
+    end: Stamp | None = Field(description="null if no dry step is known to follow")
+
+
+class PointReply(NowcastHeading):
+    lat: float = Field(examples=[26.58])
+    lon: float = Field(examples=[106.71])
+    cell_lat: float = Field(description="The centre of the cell", examples=[26.625])
+    cell_lon: float = Field(examples=[106.75])
+    series: list[StepReply]
+    hourly_totals: list[TotalReply]
+    total: TotalReply
+    rain: SpellReply
+
+
+class ContoursReply(NowcastHeading):
+    type: Literal["FeatureCollection"] = "FeatureCollection"
+    lead_min: int = Field(examples=[30])
+    start: Stamp
+    end: Stamp
+    features: list[dict[str, Any]]
+
+
+class ObjectsReply(ContoursReply):
+    settled: bool = Field(description="Late data no longer change the observed objects")
+
+
+class ScoresReply(Reply):
+    domain: str = Field(examples=["guizhou"])
+    table: str = Field(examples=["scores"])
+    rows: list[dict[str, str | int | float | None]] = Field(
+        description="An undefined score is null",
+        examples=[
+            [{"model": "optical-flow", "lead_min": 60, "threshold": 1, "events": 412, "ets": 0.41}]
+        ],
+    )
+
+
+class Health(Reply):
+    status: Literal["ok"] = "ok"
+
+
+class Readiness(Reply):
+    status: Literal["ok", "degraded"]
+    problems: list[str] = Field(examples=[["no inference worker is running"]])
