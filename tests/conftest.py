@@ -1,4 +1,39 @@
+import pytest
 from hypothesis import settings
+
+from tests.servers import MissingProgramError, PostgresServer, RedisServer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+def _running(server_class):
+    try:
+        server = server_class()
+    except MissingProgramError as error:
+        pytest.skip(str(error))
+    with server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    yield from _running(PostgresServer)
+
+
+@pytest.fixture(scope="session")
+def redis_server():
+    yield from _running(RedisServer)
+
+
+@pytest.fixture
+def postgres_url(postgres_server):
+    """An empty database."""
+    return postgres_server.create_database()
+
+
+@pytest.fixture
+def redis_url(redis_server):
+    """An empty Redis."""
+    redis_server.flush()
+    return redis_server.url

@@ -1,0 +1,138 @@
+"""Throwaway Redis and Postgres servers on loopback."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+import uuid
+from pathlib import Path
+
+import psycopg
+import redis
+
+
+class MissingProgramError(Exception):
+    pass
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def wait_for(condition, timeout_s=60, ignoring=(), pause_s=0.02):
+    """The first true value of `condition()`."""
+    deadline = time.monotonic() + timeout_s
+    while True:
+        try:
+            if outcome := condition():
+                return outcome
+        except ignoring as error:
+            outcome = error
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"still {outcome!r} after {timeout_s} s")
+        time.sleep(pause_s)
+
+
+def find_program(name):
+    """Debian keeps Postgres off the PATH."""
+    debian = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")), reverse=True)
+    if found := shutil.which(name, path=os.pathsep.join([*debian, os.environ.get("PATH", "")])):
+        return found
+    raise MissingProgramError(f"{name} is not installed")
+
+
+class _Server:
+    """Keeps its port and its files when it is stopped and started again."""
+
+    def __init__(self):
+        self.port = free_port()
+        self.folder = Path(tempfile.mkdtemp(prefix="rainfront-test-"))
+        self._process = None
+
+    def __enter__(self):
+        try:
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+    def stop(self):
+        if self._process:
+            self._process.send_signal(signal.SIGINT)  # for Postgres: do not wait for clients
+            self._process.wait()
+
+
+class RedisServer(_Server):
+    """Comes back empty from a restart, unless `options` say otherwise."""
+
+    def __init__(self, *options):
+        self._command = [find_program("redis-server"), "--save", "", *options]
+        super().__init__()
+        self.url = f"redis://127.0.0.1:{self.port}/0"
+
+    def start(self):
+        address = ["--bind", "127.0.0.1", "--port", str(self.port)]
+        self._process = subprocess.Popen(
+            [*self._command, *address], cwd=self.folder, stdout=subprocess.DEVNULL
+        )
+        wait_for(
+            lambda: socket.create_connection(("127.0.0.1", self.port)).close() or 1, 60, OSError
+        )
+
+    def flush(self):
+        with redis.Redis.from_url(self.url) as client:
+            client.flushall()
+
+
+class PostgresServer(_Server):
+    def __init__(self, user="rainfront", password="test"):
+        self._initdb, self._postgres = find_program("initdb"), find_program("postgres")
+        super().__init__()
+        self._user, self._password = user, password
+        self._launch = {"cwd": self.folder, "stdout": subprocess.DEVNULL}
+        if os.geteuid() == 0:  # Postgres refuses root
+            shutil.chown(self.folder, "nobody")
+            self._launch["user"] = "nobody"
+
+    def start(self):
+        if not (self.folder / "data").exists():
+            self._create_cluster()
+        address = ["-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
+        self._process = subprocess.Popen(
+            [self._postgres, "-D", "data", *address], stderr=subprocess.DEVNULL, **self._launch
+        )
+        wait_for(lambda: self._connect().close() or 1, 60, psycopg.OperationalError)
+
+    def create_database(self, name=None):
+        """Its URL."""
+        name = name or f"test_{uuid.uuid4().hex}"
+        with self._connect() as connection:
+            connection.execute(f'CREATE DATABASE "{name}"')
+        return f"postgresql://{self._user}:{self._password}@127.0.0.1:{self.port}/{name}"
+
+    def _create_cluster(self):
+        password_file = self.folder / "password"
+        password_file.write_text(self._password)
+        password_file.chmod(0o644)
+        account = ["-U", self._user, "--auth=scram-sha-256", "--pwfile=password"]
+        command = [self._initdb, "-D", "data", "-E", "UTF8", "--no-locale", "--no-sync", *account]
+        subprocess.run(command, check=True, **self._launch)
+
+    def _connect(self):
+        return psycopg.connect(
+            host="127.0.0.1",
+            port=self.port,
+            user=self._user,
+            password=self._password,
+            dbname="postgres",
+            autocommit=True,
+        )
