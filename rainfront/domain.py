@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 import tomli_w
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from rainfront.errors import InputError
 from rainfront.grid import Grid
+from rainfront.readers.settings import STANDARD, Source
+from rainfront.section import Section
 from rainfront.times import MINUTE_S, Time
 
 MAX_PERIOD_MIN = 60
@@ -24,12 +26,6 @@ PRESETS: dict[str, dict[str, Any]] = {
         "synthetic": True,
     },
 }
-
-
-class Section(BaseModel):
-    """A TOML table. A misspelt key is an error, not a silent default."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
 class GaugeSettings(Section):
@@ -61,8 +57,11 @@ class VerifySettings(Section):
     mode_radius_km: float = Field(10, ge=0, le=200)
 
 
+_Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]
+
+
 class Domain(Section):
-    name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")
+    name: _Name
     grid: Grid
     step_min: int = Field(6, ge=1, le=60)
     horizon_min: int = Field(120, ge=1, le=360)
@@ -80,6 +79,16 @@ class Domain(Section):
     gauges: GaugeSettings = GaugeSettings()
     radar: RadarSettings = RadarSettings()
     verify: VerifySettings = VerifySettings()
+    sources: dict[_Name, Source] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _check_sources(self) -> Self:
+        if STANDARD in self.sources:
+            raise ValueError(f"the source name {STANDARD!r} is reserved")
+        kinds = [source.kind for source in self.sources.values() if not source.files]
+        if len(kinds) > len(set(kinds)):
+            raise ValueError("of several sources of one kind, only one may go without `files`")
+        return self
 
     @model_validator(mode="after")
     def _check_rhythm(self) -> Self:

@@ -12,6 +12,7 @@ from rainfront.readers.netcdf import NETCDF_SIGNATURES, damage_reported, open_ne
 from rainfront.readers.netcdf_gauges import NetcdfGauges, holds_stations
 from rainfront.readers.netcdf_grids import NetcdfGrids
 from rainfront.readers.netcdf_rain import find_rain
+from rainfront.readers.settings import UNAIDED, ReadSettings
 from rainfront.readers.sources import GaugeSource, GridSource
 from rainfront.readers.station_rows import StationRows
 
@@ -23,7 +24,7 @@ _SUPPORTED = "Rainfront reads NetCDF, and station rows as CSV or JSON in UTF-8"
 
 
 @contextmanager
-def open_source(path: Path) -> Iterator[GaugeSource | GridSource]:
+def open_source(path: Path, settings: ReadSettings = UNAIDED) -> Iterator[GaugeSource | GridSource]:
     """The file's gauges or grids. Errors name the cause; the caller adds the file's name."""
     head = _read_bytes(path, _HEAD_BYTES)
     if not head.startswith(NETCDF_SIGNATURES):

@@ -1,0 +1,46 @@
+"""Chooses the source sections that apply to a file."""
+
+from collections.abc import Mapping
+from fnmatch import fnmatch
+from typing import Annotated, NamedTuple, TypeAlias, TypeVar
+
+from pydantic import Field
+
+from rainfront.errors import InputError
+from rainfront.readers.radar_settings import RadarSource
+from rainfront.readers.station_settings import StationSource
+
+Source: TypeAlias = Annotated[StationSource | RadarSource, Field(discriminator="kind")]
+_Kind = TypeVar("_Kind", StationSource, RadarSource)
+
+# Asks for no section: for files that are in Rainfront's own form already.
+STANDARD = "standard"
+
+
+class ReadSettings(NamedTuple):
+    """One section of each kind, since only its content tells which kind a file is."""
+
+    stations: StationSource = StationSource()
+    radar: RadarSource = RadarSource()
+
+
+UNAIDED = ReadSettings()
+
+
+def choose_settings(
+    sources: Mapping[str, Source], *, name: str | None = None, file_name: str | None = None
+) -> ReadSettings:
+    """The section that is named; else the first whose `files` match; else the one with none."""
+    if name is not None and name != STANDARD and name not in sources:
+        raise InputError(f"no source {name[:64]!r}; there is {', '.join([*sources, STANDARD])}")
+    if name is not None:
+        fitting = [source for key, source in sources.items() if key == name]
+    else:
+        lower = (file_name or "").lower()
+        matching = [s for s in sources.values() if s.files and fnmatch(lower, s.files.lower())]
+        fitting = [*(matching if file_name else []), *(s for s in sources.values() if not s.files)]
+    return ReadSettings(_first(fitting, StationSource), _first(fitting, RadarSource))
+
+
+def _first(sources: list[Source], kind: type[_Kind]) -> _Kind:
+    return next((source for source in sources if isinstance(source, kind)), kind())
