@@ -2,9 +2,10 @@
 
 import math
 
+import cv2
 import numpy as np
 
-from rainfront.advection import advect, origins, sample
+from rainfront.advection import advect, origins, remap, sample
 from rainfront.arrays import Floats
 from rainfront.fading import fade, unexplained_change
 from rainfront.frames import Frames
@@ -21,6 +22,8 @@ _GAUGE_HISTORY_MIN = 60
 _RADAR_SPREAD_KM_H = 8
 _GAUGE_SPREAD_KM_H = 16
 _CHANGE_FOR_FULL_SPREAD = 0.04
+# Under a blur this wide the nearest cell serves as well as a blend, at a quarter of the cost.
+_SMOOTH_CELLS = 3
 
 
 class Persistence:
@@ -46,9 +49,12 @@ class OpticalFlow:
 
         forecast = np.empty((lead_steps, *past.grid.shape), np.float32)
         fields = fade(present, spread_cells_per_min, past.step_min)
-        points = origins(motion, past.grid.shape, past.step_min)
-        for lead in forecast:
-            lead[:] = sample(next(fields), next(points))
+        offsets = origins(motion, past.grid.shape, past.step_min)
+        for steps, lead in enumerate(forecast, start=1):
+            if steps * past.step_min * spread_cells_per_min.min() < _SMOOTH_CELLS:
+                sample(next(fields), next(offsets), out=lead)
+            else:
+                remap(next(fields), next(offsets), cv2.INTER_NEAREST, out=lead)
         return forecast
 
 

@@ -5,13 +5,17 @@ It covers the same area as that grid, on a mesh of any coarseness, and does not 
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import TypeAlias
 
 import cv2
 import numpy as np
 
 from rainfront.arrays import Floats
 from rainfront.smoothing import resize
+
+# Two float32 (row, column) arrays: from each cell to a point so many columns and rows away.
+Offsets: TypeAlias = Sequence[Floats]
 
 # Paths are followed in pieces no longer than this, so that they can curve.
 _PIECE_MIN = 15
@@ -27,40 +31,41 @@ def advect(field: Floats, motion: Floats, minutes: float) -> Floats:
     return sample(field, next(origins(motion, field.shape, minutes)))
 
 
-def origins(motion: Floats, shape: tuple[int, ...], step_min: float) -> Iterator[Floats]:
-    """For one step after another, the (column, row) from which each cell's rain set out.
+def origins(motion: Floats, shape: tuple[int, ...], step_min: float) -> Iterator[Offsets]:
+    """For one step after another, the offsets to where each cell's rain set out.
 
     Sampling the first field at these, not the result of the step before, keeps it sharp.
     """
-    cells, nodes = positions(shape), positions(motion.shape)
     nodes_per_cell = np.divide(motion.shape[1::-1], shape[::-1], dtype=np.float32)
     pieces = max(1, math.ceil(abs(step_min) / _PIECE_MIN))
-    piece = motion * np.float32(step_min / pieces)
-    travelled = np.zeros_like(motion)
+    back = motion * np.float32(-step_min / pieces)
+
+    def back_from(offsets: Floats) -> Floats:
+        across, down = split(offsets * nodes_per_cell)
+        method = cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP
+        return np.asarray(cv2.remap(back, across, down, method, borderMode=cv2.BORDER_REPLICATE))
+
+    offsets = np.zeros_like(motion)
     while True:
         for _ in range(pieces):
-            midway = travelled + _along_path(piece, nodes - travelled * nodes_per_cell) / 2
-            travelled += _along_path(piece, nodes - midway * nodes_per_cell)
-        origin = resize(travelled, shape)
-        yield np.subtract(cells, origin, out=origin)
+            offsets += back_from(offsets + back_from(offsets) / 2)  # the midpoint rule
+        yield [resize(component, shape) for component in split(offsets)]
 
 
-def sample(field: Floats, points: Floats) -> Floats:
-    """Bilinear values at (column, row) points; NaN in an unknown cell or off the grid."""
-    blended, nearest = (
-        cv2.remap(field, points, None, method, borderValue=math.nan)
-        for method in (cv2.INTER_LINEAR, cv2.INTER_NEAREST)
-    )
+def sample(field: Floats, offsets: Offsets, out: Floats | None = None) -> Floats:
+    """Bilinear values; NaN for a point in an unknown cell or off the grid."""
+    blended = remap(field, offsets, cv2.INTER_LINEAR, out)
     # An unknown neighbour spoils a blend even at weight 0, and would eat into the known area.
-    np.copyto(blended, nearest, where=np.isnan(blended))
+    np.copyto(blended, remap(field, offsets, cv2.INTER_NEAREST), where=np.isnan(blended))
     return blended
 
 
-def positions(shape: tuple[int, ...]) -> Floats:
-    """The (column, row) of every cell."""
-    rows, columns = np.indices(shape[:2], np.float32)
-    return cv2.merge([columns, rows])
+def remap(field: Floats, offsets: Offsets, method: int, out: Floats | None = None) -> Floats:
+    """OpenCV's look-up by one of its methods, with NaN beyond the grid."""
+    across, down = offsets
+    method |= cv2.WARP_RELATIVE_MAP
+    return np.asarray(cv2.remap(field, across, down, method, out, borderValue=math.nan))
 
 
-def _along_path(piece: Floats, points: Floats) -> Floats:
-    return cv2.remap(piece, points, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+def split(vectors: Floats) -> Offsets:
+    return [np.ascontiguousarray(vectors[..., axis]) for axis in range(2)]

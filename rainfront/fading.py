@@ -10,7 +10,7 @@ from rainfront.arrays import Floats
 from rainfront.smoothing import blur_known
 
 # The field is blurred for this lead and for each doubling of it; leads in between are blends.
-_FIRST_BLUR_MIN = 15
+_FIRST_BLUR_MIN = 30
 # Blurring alone forecasts too little heavy rain, so this share of the lost contrast is put back.
 _RESTORED = 0.5
 _RANKS = 256
@@ -34,17 +34,18 @@ def fade(field: Floats, cells_per_min: Floats, step_min: int) -> Iterator[Floats
             end_min = max(_FIRST_BLUR_MIN, 2 * end_min)
             end = _restore_contrast(blur_known(field, cells_per_min * end_min), quantiles)
         share = (lead_min - start_min) / (end_min - start_min)
-        yield cv2.addWeighted(start, 1 - share, end, share, 0)
+        yield np.asarray(cv2.addWeighted(start, 1 - share, end, share, 0))
 
 
 def _restore_contrast(blurred: Floats, quantiles: Floats) -> Floats:
-    """Probability matching: move each value towards the quantile of the same rank."""
-    own = _quantiles(blurred)
-    return np.interp(blurred, own, own + _RESTORED * (quantiles - own)).astype(np.float32)
+    """Probability matching: move each value, in place, towards the quantile of its rank."""
+    own, wet = _quantiles(blurred), blurred > 0
+    blurred[wet] = np.interp(blurred[wet], own, own + _RESTORED * (quantiles - own))
+    return blurred
 
 
 def _quantiles(field: Floats) -> Floats:
     """Known values from least to most, at ranks that crowd towards the rare heavy rain."""
     ranked = np.sort(field, axis=None)  # NaN comes last
-    known = max(1, np.searchsorted(ranked, np.float32("nan")))
+    known = max(1, int(np.searchsorted(ranked, np.float32("nan"))))
     return ranked[known - np.rint(np.geomspace(known, 1, _RANKS)).astype(int)]

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from rainfront.advection import positions
+from rainfront.advection import remap, split
 from rainfront.arrays import Floats, Integers
 from rainfront.frames import Frames
 from rainfront.smoothing import blur, blur_known, coarse_shape, mean_known, resize, shrink_known
@@ -59,7 +59,7 @@ def estimate_motion(past: Frames) -> Floats:
     tracking = _GAUGES if past.observed_by == "gauges" else _RADAR
     shape = past.grid.shape
     extent_km = np.multiply(past.grid.cell_km, shape)
-    motion = np.zeros((*coarse_shape(shape, _MESH_KM * (shape / extent_km)), 2), np.float32)
+    motion: Floats = np.zeros((*coarse_shape(shape, _MESH_KM * (shape / extent_km)), 2), np.float32)
     levels = _levels(shape, extent_km)
     pictures = _pictures(past, levels[-1], tracking)
     if len(pictures) < 2:
@@ -130,9 +130,8 @@ def _normal_equations(
 ) -> list[Floats]:
     """Each cell's share of [[xx, xy], [xy, yy]] . motion = [xt, yt]."""
     half_gap_min = (after.minute - before.minute) / 2
-    cells = positions(guess.shape)
     old, new = (
-        cv2.remap(values, cells + guess * minutes, None, cv2.INTER_LINEAR, borderValue=np.nan)
+        remap(values, split(guess * minutes), cv2.INTER_LINEAR)
         for values, minutes in ((before.values, -half_gap_min), (after.values, half_gap_min))
     )
     dx, dy = (
@@ -147,7 +146,7 @@ def _normal_equations(
     texture = dx * dx + dy * dy
     damping = _DAMPING * texture
     diagonal = damping + stillness * (1 - match) * texture
-    across, down = cv2.split(guess)
+    across, down = split(guess)
     change = old - new + dx * across + dy * down  # as if the pictures had not been shifted
     return [
         match * dx * dx + diagonal,

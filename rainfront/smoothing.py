@@ -24,19 +24,19 @@ def coarse_shape(shape: tuple[int, ...], cells: Floats) -> tuple[int, int]:
 def blur(field: Floats, sigma_cells: Floats) -> Floats:
     """Gaussian blur of a known field, which counts as 0 beyond the grid; sigma is (row, column)."""
     # A wide blur leaves no detail, so a coarse mesh gives the same at a fraction of the cost.
-    mesh = coarse_shape(field.shape, sigma_cells / 3)
+    mesh = coarse_shape(field.shape, sigma_cells / 2)
     down, across = np.maximum(sigma_cells * mesh / field.shape, 0.01)  # OpenCV refuses 0
     blurred = cv2.GaussianBlur(
         resize(field, mesh), (0, 0), sigmaX=across, sigmaY=down, borderType=cv2.BORDER_CONSTANT
     )
-    return resize(blurred, field.shape)
+    return resize(np.asarray(blurred), field.shape)
 
 
 def blur_known(field: Floats, sigma_cells: Floats) -> Floats:
     """The Gaussian mean of the known cells around each known cell."""
     values, known = _values_and_weights(field)
-    with np.errstate(invalid="ignore"):  # 0 / 0 keeps an unknown cell unknown
-        return blur(values, sigma_cells) * known / (blur(known, sigma_cells) * known)
+    total, share = (blur(each, sigma_cells) for each in (values, known))
+    return np.divide(total, share, out=field.copy(), where=known > 0)
 
 
 def shrink_known(field: Floats, shape: tuple[int, int]) -> Floats:
@@ -56,5 +56,4 @@ def mean_known(weighted_fields: Iterable[tuple[Floats, float]]) -> Floats:
 
 
 def _values_and_weights(field: Floats) -> tuple[Floats, Floats]:
-    known = np.isfinite(field)
-    return np.where(known, field, 0), known.astype(np.float32)
+    return np.asarray(cv2.patchNaNs(field.copy(), 0)), (~np.isnan(field)).astype(np.float32)
