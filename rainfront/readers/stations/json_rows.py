@@ -10,7 +10,14 @@ from typing import Any
 import numpy as np
 
 from rainfront.errors import InputError, TooLargeError
-from rainfront.readers.columns import COLUMNS, Row, Table, check_row_count, find_columns, lacking
+from rainfront.readers.stations.columns import (
+    COLUMNS,
+    Row,
+    Table,
+    check_row_count,
+    find_columns,
+    lacking,
+)
 
 MAX_DEPTH = 20
 

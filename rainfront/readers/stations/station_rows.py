@@ -10,10 +10,10 @@ from rainfront.arrays import Floats, Integers, Mask
 from rainfront.errors import InputError
 from rainfront.observations import Readings, Rejection, Rejections, Station
 from rainfront.readers import plausible
-from rainfront.readers.columns import Table
-from rainfront.readers.row_times import parse_times
-from rainfront.readers.row_values import Codes, Faults, read_values
 from rainfront.readers.sources import GaugeSource
+from rainfront.readers.stations.columns import Table
+from rainfront.readers.stations.row_times import parse_times
+from rainfront.readers.stations.row_values import Codes, Faults, read_values
 from rainfront.times import Time
 
 # Text takes ten times the memory of the numbers that it becomes.

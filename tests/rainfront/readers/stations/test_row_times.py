@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rainfront.readers.row_times import parse_times
+from rainfront.readers.stations.row_times import parse_times
 
 MOMENT = int(datetime(2013, 7, 21, 22, 4, tzinfo=UTC).timestamp())
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from operator import itemgetter
 
 from rainfront.errors import InputError
-from rainfront.readers.columns import (
+from rainfront.readers.stations.columns import (
     COLUMNS,
     REQUIRED,
     Row,

@@ -9,8 +9,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from rainfront.errors import InputError, TooLargeError
-from rainfront.readers.columns import MAX_ROWS
-from rainfront.readers.opening import MAX_TEXT_BYTES
+from rainfront.readers.stations import MAX_TEXT_BYTES
+from rainfront.readers.stations.columns import MAX_ROWS
 from rainfront.times import format_time, parse_time
 
 NOON = parse_time("2020-06-01T12:00")
