@@ -13,11 +13,14 @@ from rainfront.times import MINUTE_S, Time
 def hindcasts(
     model: str, observed: ArchiveFrames, issue_times: Iterable[Time], lead_steps: int
 ) -> Iterator[Forecast]:
-    """A forecast for each issue time, less those with no observation in the frames behind them."""
+    """A forecast for each issue time that has an observation behind it, of which one must."""
+    forecast = None
     for issue_time in issue_times:
         past = observed.past(issue_time)
         if not all(np.isnan(frame).all() for frame in past.rates_mm_h[::-1]):
-            yield make_forecast(model, past, lead_steps)
+            yield (forecast := make_forecast(model, past, lead_steps))
+    if forecast is None:
+        raise observed.nothing_observed()
 
 
 def regular_issue_times(observed: ArchiveFrames, every_min: int) -> list[Time]:

@@ -54,15 +54,19 @@ class Archive:
         """The span of readings that is sure to be small in memory."""
         return max(MAX_PERIOD_MIN, _READINGS_AT_ONCE // max(1, len(self.stations)))
 
-    def observations(self, start: Time | None, end: Time | None) -> Iterator[Readings | Scan]:
+    def observations(
+        self, start: Time | None, end: Time | None, *, default_min: int | None = None
+    ) -> Iterator[Readings | Scan]:
         """The readings and the scan of each time from `start` to `end`, as their files have them.
 
         Readings are numbered by `stations`, and come before a scan of the same time.
+        `default_min` is as in `readings`.
         """
         after = int(self.times[0]) - 1 if start is None else start - 1
         until = int(self.times[-1]) if end is None else end
         entries = ((e.time, e) for e in self.scans if after < e.time <= until)
-        for time, item in heapq.merge(self._by_time(after, until), entries, key=lambda x: x[0]):
+        minutes = self._by_time(after, until, default_min)
+        for time, item in heapq.merge(minutes, entries, key=lambda x: x[0]):
             self.close_before(time)
             observation = self.scan(item) if isinstance(item, ScanEntry) else item
             if observation is not None:
@@ -104,11 +108,13 @@ class Archive:
         }
         return {file: part for file, part in parts.items() if part}
 
-    def _by_time(self, after: Time, until: Time) -> Iterator[tuple[Time, Readings | ScanEntry]]:
+    def _by_time(
+        self, after: Time, until: Time, default_min: int | None
+    ) -> Iterator[tuple[Time, Readings | ScanEntry]]:
         times = self.gauge_times[(self.gauge_times > after) & (self.gauge_times <= until)]
         for first in range(0, len(times), self.minutes_at_once):
             block = times[first : first + self.minutes_at_once]
-            readings = self.readings(int(block[0]) - 1, int(block[-1]))
+            readings = self.readings(int(block[0]) - 1, int(block[-1]), default_min=default_min)
             readings = readings.select(np.argsort(readings.time, kind="stable"))
             starts = np.unique(readings.time, return_index=True)[1]
             for start, stop in pairwise([*starts, len(readings)]):

@@ -4,14 +4,17 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from rainfront.archive import LONGEST_PERIOD_S, Archive
+from rainfront.archive import LONGEST_PERIOD_S, Archive, ScanEntry
 from rainfront.arrays import Integers
 from rainfront.domain import Domain
 from rainfront.errors import InputError
 from rainfront.frames import Frame, Frames, stack_frames
 from rainfront.framing import fit_scan, make_frames, nominal_time, scan_period_s
+from rainfront.grid import Grid
+from rainfront.gridding import gridder_for
 from rainfront.observations import Readings, Scan
 from rainfront.periods import off_period_notes
+from rainfront.regridding import regrid
 from rainfront.times import MINUTE_S, Time, format_time
 
 _SCAN_CELLS_AT_ONCE = 20_000_000
@@ -29,8 +32,11 @@ class ArchiveFrames:
         self.archive = archive
         self.domain = domain.model_copy(update={"cadence_min": domain.step_min})
         self._default_min = domain.gauges.period_min if file_periods else None
-        self._scan_ends = np.array([nominal_time(self.domain, e.time) for e in archive.scans], int)
-        periods_s = [scan_period_s(domain, entry.file.period_s) for entry in archive.scans]
+        self._entries = _scans_on_grid(archive, domain.grid)
+        if not self._entries:
+            _check_in_reach(archive, domain)
+        self._scan_ends = np.array([nominal_time(self.domain, e.time) for e in self._entries], int)
+        periods_s = [scan_period_s(domain, entry.file.period_s) for entry in self._entries]
         self._scan_starts = self._scan_ends - np.array(periods_s, int)
         self._longest_period_s = LONGEST_PERIOD_S if archive.stations else max(periods_s)
         self.times: Integers = np.union1d(archive.gauge_times, self._scan_ends)
@@ -59,13 +65,16 @@ class ArchiveFrames:
 
     def latest_issue_time(self) -> Time:
         """The time of the last frame, leaving aside one station whose clock runs ahead."""
-        end = self._end_of_network()
+        ends = self._scan_ends[-1:].tolist()
+        if self.archive.stations:
+            ends.append(_end_of_network(self.archive, self.domain.step_s))
+        end = max(ends)
         for ticks in reversed(list(self._blocks(at_most=self.domain.history_steps))):
             if ticks[0] <= end:
                 ticks = range(ticks[0], min(ticks[-1], end) + 1, ticks.step)
                 readings = self._readings(ticks[0] - ticks.step, ticks[-1])
-                for tick in reversed(ticks):
-                    if any(self._make([tick], readings, tick)):
+                for tick in reversed([f.time for f in self._make(ticks, readings, ticks[-1])]):
+                    if any(self._make([tick], readings, tick)):  # without later observations too
                         return tick
         raise self.nothing_observed()
 
@@ -76,7 +85,7 @@ class ArchiveFrames:
         tick = self.domain.tick_at_or_before(nominal_time(self.domain, time))
         issue_time = time if observed_then else tick
         history_s = self.domain.history_steps * self.domain.step_s
-        if not self.times[0] <= issue_time < self.times[-1] + history_s:
+        if not self.times[0] <= max(time, issue_time) < self.times[-1] + history_s:
             raise InputError(
                 f"{format_time(time)} lies outside {self.archive.name}, which runs from "
                 f"{format_time(self.times[0])} to {format_time(self.times[-1])}"
@@ -85,15 +94,15 @@ class ArchiveFrames:
 
     def nothing_observed(self) -> InputError:
         return InputError(
-            f"{self.archive.name}: no step of {self.domain.step_min} min is observed anywhere on "
-            "the grid; check the domain's place, step and periods"
+            f"{self.archive.name}: no step of {self.domain.step_min} min is observed on the grid "
+            "at the times asked for; check the domain's step and periods"
         )
 
     def _blocks(self, at_most: int | None = None) -> Iterator[range]:
         """Runs of ticks that fit in memory, skipping the long gaps between observations."""
         domain, step_s = self.domain, self.domain.step_s
         length = self.archive.minutes_at_once // domain.step_min
-        if self.archive.scans:
+        if self._entries:
             cells = domain.grid.rows * domain.grid.columns
             scans_per_step = max(1, step_s // int(np.min(self._scan_ends - self._scan_starts)))
             scans = min(_SCANS_AT_ONCE, _SCAN_CELLS_AT_ONCE // cells)
@@ -124,12 +133,8 @@ class ArchiveFrames:
         return make_frames(self.domain, ticks, readings, list(by_time.values()))
 
     def _fitted_scan(self, index: int) -> Scan | None:
-        entry = self.archive.scans[index]
-        scan = self.archive.scan(entry)
-        try:
-            return scan and fit_scan(self.domain, scan)
-        except InputError as error:
-            raise InputError(f"{entry.file.path}: {error}") from None
+        scan = self.archive.scan(self._entries[index])
+        return scan and fit_scan(self.domain, scan)
 
     def _readings(self, after: Time, until: Time) -> Readings:
         readings = self.archive.readings(after, until, default_min=self._default_min)
@@ -150,26 +155,49 @@ class ArchiveFrames:
         starts = np.r_[news.time - MINUTE_S * periods_min.astype(int), self._scan_starts[new_scans]]
         return float(starts.min(initial=previous))
 
-    def _end_of_network(self) -> Time:
-        end = int(self.times[-1])
-        if len({station.name for station in self.archive.stations}) < 3 or self.archive.scans:
-            return end
-        last_times: dict[str, Time] = {}
-        times, at_once = self.times, self.archive.minutes_at_once
-        while len(times) and len(last_times) < 2:
-            readings = self.archive.readings(int(times[-at_once:][0]) - 1, int(times[-1]))
-            latest = np.full(len(readings.stations), -np.inf)
-            np.maximum.at(latest, readings.station, readings.time)
-            for number in np.argsort(-latest)[: np.isfinite(latest).sum()]:
-                last_times.setdefault(readings.stations[number].name, int(latest[number]))
-            times = times[:-at_once]
-        if len(last_times) < 2:
-            return end
-        (name, first), (_, second), *_ = last_times.items()
-        if first - second <= self.domain.step_s:
-            return end
-        self.archive.warn(
-            f"only station {name} reports after {format_time(second)}, so the forecast starts "
-            "there; check its clock, or choose the time with --at"
+
+def _scans_on_grid(archive: Archive, grid: Grid) -> list[ScanEntry]:
+    """The archive's scans, less those of another place."""
+    problems = {}
+    for source, path in {entry.file.grid: entry.file.path for entry in archive.scans}.items():
+        try:
+            regrid(np.zeros(source.shape, np.float32), source, grid)
+        except InputError as error:
+            problems[source] = f"{path}: {error}"
+    entries = [entry for entry in archive.scans if entry.file.grid not in problems]
+    for problem in problems.values():
+        if not (entries or archive.stations):
+            raise InputError(problem)
+        archive.warn(f"skipped the files on the grid of {problem}")
+    return entries
+
+
+def _check_in_reach(archive: Archive, domain: Domain) -> None:
+    gridder = gridder_for(domain.grid, archive.stations, domain.gauges.reach_km)
+    if np.isnan(gridder(np.zeros(len(archive.stations)))).all():
+        raise InputError(
+            f"{archive.name}: no station lies within {domain.gauges.reach_km:g} km of the domain "
+            f"{domain.name}; check that lat and lon are not swapped"
         )
-        return second
+
+
+def _end_of_network(archive: Archive, tolerance_s: int) -> Time:
+    """The time of the last reading, unless one station of several runs on alone past the rest."""
+    times, at_once = archive.gauge_times, archive.minutes_at_once
+    end = int(times[-1])
+    names, numbers = np.unique([station.name for station in archive.stations], return_inverse=True)
+    last_times = np.full(len(names), -np.inf)
+    if len(names) < 3:
+        return end
+    while len(times) and np.isfinite(last_times).sum() < 2:
+        readings = archive.readings(int(times[-at_once:][0]) - 1, int(times[-1]))
+        np.maximum.at(last_times, numbers[readings.station], readings.time)
+        times = times[:-at_once]
+    runner_up = np.sort(last_times)[-2]
+    if not tolerance_s < end - runner_up < np.inf:
+        return end
+    archive.warn(
+        f"only station {names[last_times.argmax()]} reports after {format_time(runner_up)}, which "
+        "does not move the issue time; check its clock, or choose the time with --at"
+    )
+    return int(runner_up)

@@ -7,11 +7,13 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from rainfront.arrays import Floats
+from rainfront.errors import TooLargeError
 from rainfront.grid import Grid
 from rainfront.observations import Station
 
 EARTH_RADIUS_KM = 6371.0
 KM_PER_DEGREE = EARTH_RADIUS_KM * np.pi / 180
+MAX_WEIGHTS = 100_000_000
 # Keeps the weight finite at a station, so that two gauges at one place are averaged.
 _SOFTENING_KM = 1.0
 _POWER = 2
@@ -30,12 +32,17 @@ class Gridder:
         rows, columns = np.indices(grid.shape).reshape(2, -1)
         cells = KDTree(earth_centred_km(*grid.lon_lat(rows, columns)))
         lon, lat = np.array([(each.lon, each.lat) for each in stations]).reshape(-1, 2).T
-        pairs = cells.sparse_distance_matrix(
-            KDTree(earth_centred_km(lon, lat)), reach_km, output_type="ndarray"
-        )
+        sites = KDTree(earth_centred_km(lon, lat))
+        if cells.count_neighbors(sites, reach_km) > MAX_WEIGHTS:
+            raise TooLargeError(
+                f"more than {MAX_WEIGHTS:,} pairs of a cell and a station in reach; "
+                "use larger cells or a shorter gauges.reach_km"
+            )
+        pairs = cells.sparse_distance_matrix(sites, reach_km, output_type="ndarray")
         distance_km = pairs["v"]
         weights = ((reach_km - distance_km) / np.hypot(distance_km, _SOFTENING_KM)) ** _POWER
-        self._weights = sparse.csr_array(
+        # By station, not by cell: the product is twice as fast with long runs of weights.
+        self._weights = sparse.csc_array(
             (weights, (pairs["i"].astype(np.int32), pairs["j"].astype(np.int32))),
             shape=(len(rows), len(stations)),
         )

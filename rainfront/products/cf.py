@@ -12,31 +12,37 @@ import numpy as np
 from netCDF4 import Dataset, Variable
 from numpy.typing import ArrayLike
 
+from rainfront.errors import RainfrontError
 from rainfront.grid import Grid
 from rainfront.netcdf_lock import NETCDF_LOCK
 from rainfront.products.publishing import published
 
 _SOURCE = f"Rainfront {version('rainfront')}"
 _CHUNK_CELLS = 100_000
+_CACHE_BYTES = 4 * 2**20
 
 
 @contextmanager
 def new_file(path: Path, grid: Grid, attributes: Mapping[str, str]) -> Iterator[Dataset]:
     """An open file that holds the grid's axes and `crs`; it is published when the block ends."""
-    with NETCDF_LOCK, published(path) as draft, Dataset(draft, "w") as file:
-        about = {"Conventions": "CF-1.8", "source": _SOURCE, "history": f"Written by {_SOURCE}"}
-        file.setncatts({**about, **attributes})
-        for (name, about), values in zip(_axes(grid).items(), (grid.y, grid.x), strict=True):
-            file.createDimension(name, len(values))
-            add_coordinate(file, name, (name,), values, **about)
-        file.createVariable("crs", "i4").setncatts(_grid_mapping(grid))
-        yield file
+    about = {"Conventions": "CF-1.8", "source": _SOURCE, "history": f"Written by {_SOURCE}"}
+    try:
+        with NETCDF_LOCK, published(path) as draft, Dataset(draft, "w") as file:
+            file.setncatts({**about, **attributes})
+            _add_grid(file, grid)
+            yield file
+    except RuntimeError as error:
+        if not str(error).startswith("NetCDF: HDF error"):  # all it says of a failed write
+            raise
+        raise RainfrontError(f"cannot write {path}; the disk may be full") from error
 
 
 def add_coordinate(
     file: Dataset, name: str, dimensions: tuple[str, ...], values: ArrayLike, **about: str
 ) -> Variable:
-    variable = file.createVariable(name, "f8", dimensions)
+    # Along an unlimited dimension the default chunk can be one value, at kilobytes of memory each.
+    chunks = np.maximum(np.shape(values), 1).tolist() if dimensions else None
+    variable = file.createVariable(name, "f8", dimensions, chunksizes=chunks)
     variable.setncatts(about)
     variable[...] = values
     return variable
@@ -76,10 +82,18 @@ def add_field(
         shuffle=False,  # rates repeat as whole values, which shuffling would hide from zlib
         chunksizes=(*chunks, *grid.shape),
         fill_value=np.nan,
+        chunk_cache=_CACHE_BYTES,
     )
     variable.setncatts({**about, "grid_mapping": "crs"})
     variable.set_auto_maskandscale(False)
     return variable
+
+
+def _add_grid(file: Dataset, grid: Grid) -> None:
+    for (name, about), values in zip(_axes(grid).items(), (grid.y, grid.x), strict=True):
+        file.createDimension(name, len(values))
+        add_coordinate(file, name, (name,), values, **about)
+    file.createVariable("crs", "i4").setncatts(_grid_mapping(grid))
 
 
 def _axes(grid: Grid) -> dict[str, dict[str, str]]:

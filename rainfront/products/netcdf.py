@@ -41,12 +41,12 @@ def write_forecast(
 
 
 def forecast_bytes(forecast: Forecast, attributes: Mapping[str, str] | None = None) -> bytes:
-    return _as_bytes(lambda path: write_forecast(forecast, path, attributes))
+    return as_bytes(lambda path: write_forecast(forecast, path, attributes))
 
 
 def scan_bytes(scan: Scan) -> bytes:
     """One scan as a file that reads back the same."""
-    return _as_bytes(lambda path: _write_scan(scan, path))
+    return as_bytes(lambda path: _write_scan(scan, path))
 
 
 def write_frames(grid: Grid, step_min: int, frames: Iterable[Frame], path: Path) -> int:
@@ -108,7 +108,7 @@ def _write_scan(scan: Scan, path: Path) -> None:
         _add_rates(file, scan.grid)[0] = scan.rates_mm_h
 
 
-def _as_bytes(write: Callable[[Path], None]) -> bytes:
+def as_bytes(write: Callable[[Path], None]) -> bytes:
     # The library can write to memory, but such files are padded and cannot be edited later.
     with TemporaryDirectory() as folder:
         write(path := Path(folder) / "rain.nc")

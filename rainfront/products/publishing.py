@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from rainfront.errors import InputError
+from rainfront.errors import RainfrontError
 
 
 @contextmanager
@@ -17,4 +17,4 @@ def published(path: Path) -> Iterator[Path]:
             yield draft
             draft.replace(path)
     except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
+        raise RainfrontError(f"cannot write {path}: {error.strerror}") from None
