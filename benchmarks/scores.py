@@ -57,6 +57,7 @@ def our_scores(said: Floats, seen: Floats) -> Floats:
 
 
 def peer_scores(score, said: Floats, seen: Floats) -> Floats:
+    said = np.where(np.isnan(said), 0, said)  # an unknown step adds nothing to a total
     hourly = (rates.reshape(2, -1, *GRID.shape).mean(axis=1) for rates in (said, seen))
     fields = {"hourly": hourly, "rate": (said, seen)}
     return np.array(
@@ -94,7 +95,7 @@ def main() -> int:
         "pysteps": partial(peer_scores, with_pysteps, said, seen),
     }
     times_s = best_times_s(
-        {name: lambda name=name: results.update({name: calls[name]()}) for name in calls}, rounds=2
+        {name: lambda name=name: results.update({name: calls[name]()}) for name in calls}, rounds=1
     )
     for peer in ("scores", "pysteps"):
         np.testing.assert_array_equal(results["rainfront"][:, 0], results[peer][:, 0])

@@ -68,18 +68,17 @@ class Series:
         for start in range(0, len(self.observed), at_once):
             yield self.pair(forecast, slice(start, start + at_once))
 
-    def pair(self, forecast: Forecast, leads: slice | list[int]) -> Pair:
+    def pair(self, forecast: Forecast, leads: slice) -> Pair:
         observed = self.observed[leads]
         known = np.isfinite(observed)
         rates = _grouped(self.sample(forecast.frames.rates_mm_h), self.steps)[leads]
         covered = count(np.isfinite(rates) & known[:, None]) / self.steps
         # fmax turns NaN into 0. The mean rate of an hour in mm/h is its total in mm.
-        if self.steps == 1:
-            said = np.fmax(rates[:, 0], 0, dtype=np.float32)
-        else:
-            total = np.sum(rates, axis=1, where=rates > 0, dtype=np.float64)
-            said = np.asarray(total / self.steps, np.float32)
+        said = np.fmax(rates[:, 0], 0, dtype=np.float32)
+        for step in range(1, self.steps):
+            said += np.fmax(rates[:, step], 0)
         said *= known
+        said /= self.steps
         return Pair(said, np.fmax(observed, 0, dtype=np.float32), known, covered)
 
 
@@ -92,7 +91,9 @@ class Truth:
 
     observed: Frames
     gauges: GaugeTruth | None = None
-    spectra: dict[Quantity, Floats] = field(default_factory=dict, init=False, repr=False)
+    spectra: dict[tuple[Quantity, int], Floats] = field(
+        default_factory=dict, init=False, repr=False
+    )
 
     @cached_property
     def cell_km(self) -> tuple[float, float]:
@@ -133,7 +134,7 @@ class Truth:
     ) -> list[Series]:
         step_min = self.observed.step_min
         # One unknown step makes the hour's total unknown.
-        totals_mm = _grouped(rates_mm_h, 60 // step_min).mean(axis=1, dtype=np.float64)
+        totals_mm = _grouped(rates_mm_h, 60 // step_min).mean(axis=1)
         both = (
             Series(truth, "rate", step_min, rates_mm_h, cells),
             Series(truth, "hourly", step_min, totals_mm.astype(np.float32), cells),

@@ -51,7 +51,8 @@ def mode_objects(
     hourly, grid = truth.hourly_grid, truth.observed.grid
     if hourly is None or lead_min not in hourly.leads_min:
         raise InputError(f"MODE needs a whole hour of the forecast; none ends at {lead_min} min")
-    pair = hourly.pair(forecast, [hourly.leads_min.index(lead_min)])
+    hour = hourly.leads_min.index(lead_min)
+    pair = hourly.pair(forecast, slice(hour, hour + 1))
     said, seen = (
         find_objects(
             totals_mm[0],

@@ -17,6 +17,8 @@ _SSIM_WINDOW = (7, 7)
 _MEAN_FLOOR = (0.01 * DATA_RANGE) ** 2
 _VARIANCE_FLOOR = (0.03 * DATA_RANGE) ** 2
 _EXACT_IN_FLOAT32 = 2**24
+# Strips of this size stay in the processor's cache, and dry ones are skipped.
+_CELLS_IN_CACHE = 50_000
 
 
 def window_for(scale_km: float, cell_km: tuple[float, float]) -> Window:
@@ -47,22 +49,25 @@ def fraction_sums(pair: Pair, thresholds: Sequence[float], windows: Sequence[Win
 
 
 def _event_fraction_sums(said: Mask, seen: Mask, known: Mask, windows: Sequence[Window]) -> Floats:
-    margin = _margin(windows, known.shape[1:])
+    leads, rows, columns = known.shape
+    margin = _margin(windows, (rows, columns))
     integrals = _integral(said, margin), _integral(seen, margin)
-    weights = None if known.all() else known.astype(np.float32)
-    sums = {}
-    both: list[np.ndarray]
-    for window in set(windows):  # on a coarse grid, several scales are the same window
-        if window == (1, 1):
-            both = [2 * count(said & seen), count(said) + count(seen)]
-        else:
-            f, o = (_window_counts(integral, window, margin) for integral in integrals)
-            if weights is not None:
+    rainy_rows = (said | seen).any(axis=(0, 2))
+    # On a coarse grid, several scales are the same window.
+    sums = {window: np.zeros((2, leads)) for window in windows}
+    height = max(1, _CELLS_IN_CACHE // (leads * columns))
+    for start in range(0, rows, height):
+        end = start + height
+        weights = known[:, start:end].astype(np.float32)
+        strips = [integral[:, start : end + 2 * margin[0] + 1] for integral in integrals]
+        for window, total in sums.items():
+            if rainy_rows[max(start - window[0] // 2, 0) : end + window[0] // 2].any():
+                f, o = (_window_counts(strip, window, margin) for strip in strips)
                 f *= weights
                 o *= weights
-            both = [2 * dot(f, o), dot(f, f) + dot(o, o)]
-        sums[window] = np.array(both) / float(window[0] * window[1]) ** 2
-    return np.array([sums[window] for window in windows]).transpose(2, 0, 1)
+                total += 2 * dot(f, o), dot(f, f) + dot(o, o)
+    shares = [sums[window] / float(window[0] * window[1]) ** 2 for window in windows]
+    return np.array(shares).transpose(2, 0, 1)
 
 
 def _margin(windows: Sequence[Window], shape: tuple[int, ...]) -> Window:

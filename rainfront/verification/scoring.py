@@ -8,7 +8,7 @@ from rainfront.arrays import Floats
 from rainfront.domain import VerifySettings
 from rainfront.errors import InputError
 from rainfront.frames import Forecast
-from rainfront.verification.cases import Series, Truth, count
+from rainfront.verification.cases import Series, Truth
 from rainfront.verification.neighbourhoods import fraction_sums, similarity_sums, window_for
 from rainfront.verification.pointwise import (
     PROBABILITY_CLASSES,
@@ -22,6 +22,7 @@ from rainfront.verification.tally import SUMS, Table, Tally
 _WET_STEP_MM = 0.01
 _SPECTRUM_EVERY_MIN = 30
 _CLASS_EDGES = tuple(n / PROBABILITY_CLASSES for n in range(PROBABILITY_CLASSES))
+# Never trimmed. "brier" is a count too, unless there are probabilities.
 _COUNTS = {"fields", "cells", "wet_cells", "windows", "hits", "forecast_events", "events", "brier"}
 
 
@@ -50,7 +51,7 @@ def tally_forecast(
     return Tally({table: _trimmed(table, sums) for table, sums in tables.items()})
 
 
-def thresholds_for(series: Series, settings: VerifySettings) -> tuple[float, ...]:
+def _thresholds(series: Series, settings: VerifySettings) -> tuple[float, ...]:
     if series.quantity == "hourly":
         return settings.hourly_thresholds_mm
     wet_step_mm_h = round(_WET_STEP_MM * 60 / series.step_min, 6)
@@ -61,7 +62,7 @@ def _lead_tables(
     forecast: Forecast, truth: Truth, series: Series, settings: VerifySettings
 ) -> dict[Table, Floats]:
     labels = series.truth, series.quantity, series.leads_min
-    thresholds, scales_km = thresholds_for(series, settings), settings.fss_scales_km
+    thresholds, scales_km = _thresholds(series, settings), settings.fss_scales_km
     windows = [window_for(scale_km, truth.cell_km) for scale_km in scales_km]
     parts = defaultdict(list)
     for pair in series.pairs(forecast):
@@ -86,22 +87,19 @@ def _with_counts(fractions: Floats, events: Floats) -> Floats:
 
 def _spectra(forecast: Forecast, truth: Truth, series: Series) -> dict[Table, Floats]:
     bands = bands_for(truth.observed.grid.shape, truth.cell_km)
-    chosen = {
-        n: lead_min
-        for n, lead_min in enumerate(series.leads_min)
-        if n == 0 or lead_min % _SPECTRUM_EVERY_MIN == 0
-    }
-    pair = series.pair(forecast, list(chosen))
-    if series.quantity not in truth.spectra:
-        truth.spectra[series.quantity] = band_power(pair.observed, pair.known, bands)
-    sums = np.broadcast_arrays(
-        count(pair.known)[:, None] > 0,
-        band_power(pair.forecast, pair.known, bands),
-        truth.spectra[series.quantity],
-    )
-    leads_min = tuple(chosen.values())
-    table = Table("spectra", "grid", series.quantity, leads_min, bins=bands.wavelengths_km)
-    return {table: np.stack(sums, axis=-1).reshape(table.shape)}
+    sums = {}
+    for n, lead_min in enumerate(series.leads_min):
+        if n == 0 or lead_min % _SPECTRUM_EVERY_MIN == 0:
+            pair = series.pair(forecast, slice(n, n + 1))
+            cells, shared = int(np.count_nonzero(pair.known)), (series.quantity, lead_min)
+            if shared not in truth.spectra:
+                truth.spectra[shared] = band_power(pair.observed[0], cells, bands)
+            power = band_power(pair.forecast[0], cells, bands)
+            sums[lead_min] = np.column_stack(
+                [np.full_like(power, cells > 0), power, truth.spectra[shared]]
+            )
+    table = Table("spectra", "grid", series.quantity, tuple(sums), bins=bands.wavelengths_km)
+    return {table: np.reshape(list(sums.values()), table.shape)}
 
 
 def _check_probabilities(probabilities: Floats, truth: Truth, settings: VerifySettings) -> None:

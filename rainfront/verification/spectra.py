@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from rainfront.arrays import Floats, Integers, Mask
-from rainfront.verification.cases import count
+from rainfront.arrays import Floats, Integers
 
 _BANDS_PER_OCTAVE = 2
 
@@ -40,11 +39,9 @@ def bands_for(shape: tuple[int, int], cell_km: tuple[float, float]) -> Bands:
     return Bands(wavelengths_km, band.ravel(), weight.ravel().astype(np.float32))
 
 
-def band_power(fields: Floats, known: Mask, bands: Bands) -> Floats:
-    """(lead, band) mean spectral density, in the fields' unit squared times km²."""
-    power = np.zeros((len(fields), len(bands.wavelengths_km)))
-    for n, cells in enumerate(count(known)):
-        if fields[n].any():
-            density = np.abs(fft.rfft2(fields[n])).ravel() ** 2 * bands.weight
-            power[n] = np.bincount(bands.band, density)[:-1] / cells
-    return power
+def band_power(field: Floats, known_cells: int, bands: Bands) -> Floats:
+    """The mean spectral density of each band, in the field's unit squared times km²."""
+    if not field.any():
+        return np.zeros(len(bands.wavelengths_km))
+    density = np.abs(fft.rfft2(field)).ravel() ** 2 * bands.weight
+    return np.bincount(bands.band, density)[:-1] / known_cells

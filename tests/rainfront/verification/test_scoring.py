@@ -98,8 +98,7 @@ def test_what_is_forecast_where_nothing_was_observed_changes_no_score(case, pair
         assert rows(large) == [pytest.approx(row, abs=1e-3) for row in rows(small)]
 
 
-@given(PAIRS, st.sampled_from([1, 3, 7, 41]))
-def test_fss_equals_its_definition(case, pair, scale):
+def assert_fss_equals_its_definition(case, pair, scale):
     known = np.isfinite(pair[1])
     f, o = (
         ndimage.uniform_filter(1.0 * ((rates >= 1) & known), (1, scale, scale), mode="constant")
@@ -111,6 +110,26 @@ def test_fss_equals_its_definition(case, pair, scale):
     assert row["fss"] == (
         pytest.approx(1 - ((f - o) ** 2)[known].sum() / worst, abs=1e-6) if worst else None
     )
+
+
+@given(PAIRS, st.sampled_from([1, 3, 7, 41]))
+def test_fss_on_grids_smaller_or_larger_than_the_window(case, pair, scale):
+    assert_fss_equals_its_definition(case, pair, scale)
+
+
+@pytest.mark.parametrize("scale", [3, 41, 151])
+def test_fss_of_showers_far_apart(case, scale):
+    pair = np.zeros((2, 1, 600, 900))
+    pair[0, 0, 50:56, 3:9] = pair[1, 0, 52:57, 5:9] = pair[0, 0, 590:, 880:] = 4
+    pair[1, 0, 330:333, 400:410] = pair[1, 0, 585:595, 870:890] = 4
+    pair[1, 0, 40:53] = np.nan
+    assert_fss_equals_its_definition(case, pair, scale)
+
+
+def test_a_perfect_forecast_has_no_error(case):
+    rates = np.random.default_rng(3).gamma(0.5, 9, (10, 9, 9))
+    rows = score_rows(tally_forecast(*case(rates, rates), SETTINGS), group_by=[])
+    assert {(row["rmse"], row["psnr_db"], row["mean_ets"]) for row in rows} == {(0, None, 1)}
 
 
 def test_leads_scored_together_equal_leads_scored_alone(case):
