@@ -15,7 +15,7 @@ import numpy as np
 from rainfront.advection import remap, split
 from rainfront.arrays import Floats, Integers
 from rainfront.frames import Frames
-from rainfront.smoothing import blur, blur_known, coarse_shape, mean_known, resize, shrink_known
+from rainfront.smoothing import blur, blur_known, coarse_shape, resize, shrink_known
 
 MAX_SPEED_KM_H = 200
 
@@ -28,25 +28,27 @@ _ITERATIONS = 2
 # Rain moves too little between frames a minute or two apart for its motion to show.
 GAP_MIN = 10
 _BLUR_CELLS = np.array([0.8, 0.8])
-_WINDOW_KM = 20
 # Where there is no rain nearby, the motion comes from further off, and at last from everywhere.
 _WIDE_WINDOW_KM = 120
 _WIDE_WEIGHT = 0.2
 _DOMAIN_WEIGHT = 0.02
 # The pull towards the estimate so far, which decides the motion along a straight band of rain.
 _DAMPING = 0.01
+# A gradient below this is rounding error.
+_FLAT = 1e-4
 
 
 @dataclass(frozen=True)
 class _Tracking:
     pairs: int
     mean_min: int  # the frames of this long are averaged into one picture
+    window_km: float
     stillness: float  # how strongly rain that matches nothing pulls the motion towards zero
 
 
-_RADAR = _Tracking(pairs=2, mean_min=1, stillness=0)
+_RADAR = _Tracking(pairs=2, mean_min=1, window_km=20, stillness=0)
 # Tips flicker from gauge to gauge, which looks like fast motion in any direction.
-_GAUGES = _Tracking(pairs=3, mean_min=30, stillness=1)
+_GAUGES = _Tracking(pairs=3, mean_min=30, window_km=50, stillness=1)
 
 
 class _Picture(NamedTuple):
@@ -99,10 +101,13 @@ def _pictures(past: Frames, shape: tuple[int, int], tracking: _Tracking) -> list
         return []
     minutes = (indices - indices[-1]) * past.step_min
     wanted = -max(GAP_MIN, past.step_min) * np.arange(tracking.pairs + 1)
+    # A short history is shared out, since means over unlike spans do not match.
+    mean_min = min(tracking.mean_min, 1 - minutes[0] // 2)
+    wanted = np.maximum(wanted, minutes[0] + (mean_min - 1) // past.step_min * past.step_min)
     pictures = []
     for end in np.unique(minutes[np.abs(minutes - wanted[:, None]).argmin(axis=1)]):
-        merged = (minutes <= end) & (minutes > end - tracking.mean_min)
-        rain = mean_known((shrink_known(past.rates_mm_h[i], shape), 1) for i in indices[merged])
+        merged = (minutes <= end) & (minutes > end - mean_min)
+        rain = np.mean([shrink_known(past.rates_mm_h[i], shape) for i in indices[merged]], axis=0)
         pictures.append(_Picture(float(minutes[merged].mean()), np.maximum(rain, 0)))
     wet = np.concatenate([rain[rain > 0] for _, rain in pictures])
     if not wet.size:
@@ -119,7 +124,9 @@ def _refine(
         [_normal_equations(*pair, guess, tracking.stillness) for pair in pairwise(pictures)], axis=0
     )
     nodes_per_km = motion.shape[:2] / extent_km
-    xx, xy, yy, xt, yt = (_pool(resize(term, motion.shape), nodes_per_km) for term in terms)
+    xx, xy, yy, xt, yt = (
+        _pool(resize(term, motion.shape), nodes_per_km, tracking.window_km) for term in terms
+    )
     determinant = xx * yy - xy * xy
     solved = np.stack([yy * xt - xy * yt, xx * yt - xy * xt], axis=-1)
     return (solved / np.maximum(determinant, 1e-24)[..., None]).astype(np.float32)
@@ -138,9 +145,9 @@ def _normal_equations(
         cv2.Sobel(old + new, cv2.CV_32F, *order, ksize=1, scale=half_gap_min / 2)
         for order in ((1, 0), (0, 1))
     )
-    unknown = np.isnan(dx + dy + old + new)
+    useless = np.isnan(dx + dy + old + new) | (np.abs(dx) + np.abs(dy) < _FLAT * half_gap_min)
     for each in (old, new, dx, dy):
-        each[unknown] = 0
+        each[useless] = 0
     # 1 where the pictures agree, and 0 where a cell appears or dies, which says nothing of motion.
     match = (2 * cv2.blur(old * new, (3, 3)) / (cv2.blur(old**2 + new**2, (3, 3)) + 1e-6)) ** 2
     texture = dx * dx + dy * dy
@@ -157,6 +164,6 @@ def _normal_equations(
     ]
 
 
-def _pool(term: Floats, nodes_per_km: Floats) -> Floats:
-    near, wide = (blur(term, km * nodes_per_km) for km in (_WINDOW_KM, _WIDE_WINDOW_KM))
+def _pool(term: Floats, nodes_per_km: Floats, window_km: float) -> Floats:
+    near, wide = (blur(term, km * nodes_per_km) for km in (window_km, _WIDE_WINDOW_KM))
     return near + _WIDE_WEIGHT * wide + _DOMAIN_WEIGHT * term.mean(dtype=np.float64)
