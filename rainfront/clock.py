@@ -31,9 +31,7 @@ class Clock:
 
     def newest_tick(self, wall_time: float) -> float:
         """No frame ends later than this: a replay's frames do not run on with its clock."""
-        if not self.replay:
-            return wall_time + SKEW_S
-        return -np.inf if self.data_time is None else self.data_time
+        return (self.data_time or 0) if self.replay else wall_time + SKEW_S
 
     def wall_time_of(self, time: float) -> float:
         """When the clock will show `time`, if no more data come."""

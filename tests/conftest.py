@@ -1,3 +1,5 @@
+from importlib.util import find_spec
+
 import pytest
 from hypothesis import settings
 
@@ -5,6 +7,17 @@ from tests.servers import MissingProgramError, PostgresServer, RedisServer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+class _NeedsPysteps(pytest.Module):
+    def collect(self):
+        pytest.skip("pysteps is not installed; it needs a C compiler")
+
+
+def pytest_pycollect_makemodule(module_path, parent):
+    if not find_spec("pysteps") and b"\nfrom pysteps" in module_path.read_bytes():
+        return _NeedsPysteps.from_parent(parent, path=module_path)
+    return None
 
 
 def _running(server_class):
@@ -37,3 +50,6 @@ def redis_url(redis_server):
     """An empty Redis."""
     redis_server.flush()
     return redis_server.url
+
+
+pytest_plugins = ["tests.harness_fixtures"]

@@ -111,7 +111,7 @@ def replace_pending(
 
 def count_active(connection: Connection, domain_id: int) -> dict[Kind, int]:
     query = select(jobs.c.kind, func.count()).where(_ACTIVE, jobs.c.domain_id == domain_id)
-    counts = dict(connection.execute(query.group_by(jobs.c.kind)).tuples().all())
+    counts = dict(connection.execute(query.group_by(jobs.c.kind)).all())
     return {kind: counts.get(kind, 0) for kind in KINDS}
 
 

@@ -65,7 +65,8 @@ def unpack_chunks(chunks: list[Chunk], leads: list[int], rows: slice, columns: s
 
 def _overlap(start: int, stop: int, window: slice) -> tuple[slice, slice]:
     """What a chunk and a window share, counted from the chunk's start and from the window's."""
-    first, end = max(start, window.start), min(stop, window.stop)
+    first = max(start, window.start)
+    end = max(first, min(stop, window.stop))
     return slice(first - start, end - start), slice(first - window.start, end - window.start)
 
 
