@@ -4,19 +4,25 @@ import logging
 import tempfile
 import threading
 import time
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from app import service
-from app.client import Feed
 from app.settings import Settings, reveal
 from rainfront.domain import make_domain
 from rainfront.errors import InputError
 from rainfront.synthetic import synthetic_scan
 from rainfront.times import HOUR_S, Time
 
+if TYPE_CHECKING:
+    from app.client import Feed
+
 logger = logging.getLogger(__name__)
 
 DEMO = make_domain("demo", preset="demo")
+
+_SCANS_FOR_MOTION = 2
 
 
 def serve_storms(settings: Settings) -> None:
@@ -24,28 +30,39 @@ def serve_storms(settings: Settings) -> None:
     listener = service.listen(settings)
     with tempfile.TemporaryDirectory(prefix="rainfront-demo-") as folder:
         own = {"data_dir": Path(folder), "database_url": None, "redis_url": None}
-        feeding = service.local_url(listener), settings
-        threading.Thread(target=feed_storms, args=feeding, daemon=True).start()
-        service.serve(settings.model_copy(update=own), {DEMO.name: DEMO}, listener)
+        feeding = threading.Thread(
+            target=_feed, args=(service.local_url(listener), settings), daemon=True
+        )
+        service.serve(settings.model_copy(update=own), {DEMO.name: DEMO}, listener, feeding.start)
 
 
 def feed_storms(url: str, settings: Settings) -> None:
-    """Runs until interrupted."""
+    """Until Ctrl-C or SIGTERM."""
+    with service.until_stopped():
+        _feed(url, settings)
+
+
+def _feed(url: str, settings: Settings) -> None:
+    from app.client import Feed
+
     feed = Feed(url, DEMO.name, reveal(settings.api_key))
     if not feed.describe()["synthetic"]:
         raise InputError(f'{url}: domain demo is for real rain; give it preset = "demo"')
-    sent_until = _send_scans(feed, 0, DEMO.step_s)
+    sent_until = DEMO.tick_at_or_before(time.time())
+    past_hour = DEMO.history_times(sent_until)
+    # The newest go first, so that a current nowcast does not wait for the hour before it.
+    _send(feed, past_hour[-_SCANS_FOR_MOTION:], DEMO.step_s)
     logger.info("SYNTHETIC storms, not real rain: %s", feed.latest_url)
+    _send(feed, past_hour[:-_SCANS_FOR_MOTION], DEMO.step_s)
     while True:
         time.sleep(1)
-        sent_until = _send_scans(feed, sent_until, DEMO.cadence_s)
+        now = DEMO.tick_at_or_before(time.time())
+        if ends := DEMO.ticks(max(sent_until, now - HOUR_S), now):
+            _send(feed, ends, DEMO.cadence_s)
+            sent_until = now
 
 
-def _send_scans(feed: Feed, after: Time, period_s: int) -> Time:
-    now = DEMO.tick_at_or_before(time.time())
-    ends = range(now, max(after, now - HOUR_S), -period_s)
-    for end in reversed(ends):
+def _send(feed: "Feed", ends: Sequence[Time], period_s: int) -> None:
+    for end in ends:
         feed.send(synthetic_scan(DEMO.grid, end, period_s))
-    if ends:
-        feed.finish()
-    return now
+    feed.finish()

@@ -4,24 +4,34 @@ import logging
 import signal
 import socket
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from typing import TYPE_CHECKING
 
+from app.api.guard import is_loopback
 from app.settings import Settings, reveal
-from models.catalog import check_model_name
 from rainfront.domain import Domain
 from rainfront.errors import InputError
-from rainfront.storage.jobs import KINDS, Kind
-from workers.backend import Backend, open_backend
-from workers.dispatch import dispatch_until
-from workers.runner import Worker
+from workers.child import Child, start_child
+
+# The slow imports are made late: the children load theirs meanwhile, and each process loads only
+# its own part.
+if TYPE_CHECKING:
+    from rainfront.storage.jobs import Kind
+    from workers.backend import Backend
 
 logger = logging.getLogger(__name__)
 
-_SHUTDOWN_S = 8  # within the 10 s that a container is given
+_KINDS: tuple["Kind", ...] = ("ingest", "inference", "verify")
+# First for requests and then for jobs: together within the 10 s that a container is given.
+_SHUTDOWN_S = 4
 
 
-def connect(settings: Settings, domains: dict[str, Domain]) -> Backend:
+def connect(settings: Settings, domains: dict[str, Domain]) -> "Backend":
+    from models.catalog import check_model_name
+    from workers.backend import open_backend
+
     for domain in domains.values():
         try:
             check_model_name(domain.model)
@@ -41,12 +51,22 @@ def _database_url(settings: Settings) -> str:
 
 
 @contextmanager
-def background_work(backend: Backend, *, with_workers: bool) -> Iterator[None]:
-    """The dispatcher and, in the embedded mode, a worker of each kind, as threads."""
+def _children(kinds: tuple["Kind", ...]) -> Iterator[dict["Kind", Child]]:
+    with ExitStack() as stack:
+        yield {kind: stack.enter_context(closing(start_child(kind))) for kind in kinds}
+
+
+@contextmanager
+def _background_work(backend: "Backend", children: dict["Kind", Child]) -> Iterator[None]:
+    """The dispatcher, and a worker for each of the `children`, as threads."""
+    from workers.dispatch import dispatch_until
+
     stop = threading.Event()
     threads = [threading.Thread(target=dispatch_until, args=(backend, stop), daemon=True)]
-    for kind in KINDS if with_workers else ():
-        worker = Worker(backend, kind)
+    for kind, child in children.items():
+        from workers.runner import Worker
+
+        worker = Worker(backend, kind, child)
         threads.append(threading.Thread(target=worker.run_until, args=(stop,), daemon=True))
     for thread in threads:
         thread.start()
@@ -54,15 +74,23 @@ def background_work(backend: Backend, *, with_workers: bool) -> Iterator[None]:
         yield
     finally:
         stop.set()
-        backend.queue.signal()
+        deadline = time.monotonic() + _SHUTDOWN_S
         for thread in threads:
-            thread.join(_SHUTDOWN_S / len(threads))
+            thread.join(deadline - time.monotonic())
+
+
+@contextmanager
+def until_stopped() -> Iterator[None]:
+    """Ctrl-C or SIGTERM unwinds the block. Uvicorn raises either again once it has stopped."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    except KeyboardInterrupt:
+        logger.info("stopped")
 
 
 def listen(settings: Settings) -> socket.socket:
     """The API's socket. Only a loopback address may go without a key."""
-    from app.api.guard import is_loopback
-
     if not (settings.api_key or is_loopback(settings.host)):
         raise InputError(
             f"serving on {settings.host or 'every address'} needs an API key: "
@@ -84,41 +112,46 @@ def local_url(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def serve(settings: Settings, domains: dict[str, Domain], listener: socket.socket) -> None:
-    """Until Ctrl-C or SIGTERM."""
-    import uvicorn
+def serve(
+    settings: Settings,
+    domains: dict[str, Domain],
+    listener: socket.socket,
+    when_ready: Callable[[], None] = lambda: None,
+) -> None:
+    """Until Ctrl-C or SIGTERM. With no Redis, the workers run here too."""
+    with until_stopped(), _children(() if settings.redis_url else _KINDS) as children:
+        import uvicorn
 
-    from app.api.application import create_app
+        from app.api.application import create_app
 
-    backend = connect(settings, domains)
-    # Uvicorn raises the signal again once it has stopped; let that unwind the stack.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with background_work(backend, with_workers=not settings.redis_url):
-            config = uvicorn.Config(
-                create_app(backend, settings),
-                log_config=None,
-                log_level="warning",
-                timeout_graceful_shutdown=_SHUTDOWN_S // 2,
-            )
+        backend = connect(settings, domains)
+        config = uvicorn.Config(
+            create_app(backend, settings),
+            log_config=None,
+            log_level="warning",
+            timeout_graceful_shutdown=_SHUTDOWN_S,
+        )
+        with _background_work(backend, children):
             logger.info("serving %s at %s", ", ".join(domains), local_url(listener))
+            when_ready()
             uvicorn.Server(config).run([listener])
-    except KeyboardInterrupt:
-        logger.info("stopped")
 
 
-def work(settings: Settings, domains: dict[str, Domain], kind: Kind) -> None:
+def work(settings: Settings, domains: dict[str, Domain], kind: "Kind") -> None:
     """Until Ctrl-C or SIGTERM, and then until the job in hand is done."""
     if not settings.redis_url:
         raise InputError(
             "a worker needs RAINFRONT_REDIS_URL; without Redis, `rainfront serve` runs its own"
         )
-    worker = Worker(connect(settings, domains), kind)
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
-    logger.info("%s worker for %s", kind, ", ".join(domains))
-    worker.run_until(stop)
+    with _children((kind,)) as children:
+        from workers.runner import Worker
+
+        worker = Worker(connect(settings, domains), kind, children[kind])
+        logger.info("%s worker for %s", kind, ", ".join(domains))
+        worker.run_until(stop)
 
 
 def start_logging() -> None:

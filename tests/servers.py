@@ -1,5 +1,6 @@
-"""Throwaway Redis and Postgres servers on loopback."""
+"""Throwaway servers on loopback: Redis, Postgres, and the service as real processes."""
 
+import contextlib
 import os
 import shutil
 import signal
@@ -10,8 +11,13 @@ import time
 import uuid
 from pathlib import Path
 
+import httpx
 import psycopg
 import redis
+
+from tests.support import COMMAND
+
+KINDS = ("ingest", "inference", "verify")
 
 
 class MissingProgramError(Exception):
@@ -136,3 +142,101 @@ class PostgresServer(_Server):
             dbname="postgres",
             autocommit=True,
         )
+
+
+def clean_environment(**variables):
+    """Without the settings of whoever runs the tests."""
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(("RAINFRONT_", "PG"))}
+    return kept | {"NO_PROXY": "127.0.0.1"} | {k: str(v) for k, v in variables.items() if v}
+
+
+def group_is_alive(group):
+    """Whether any process is left in a process group. One that waits to be reaped is not."""
+    listing = subprocess.check_output(["ps", "-A", "-o", "pgid=,stat="], text=True)
+    rows = map(str.split, listing.splitlines())
+    return any(int(found) == group and not state.startswith("Z") for found, state in rows)
+
+
+class Processes:
+    """Commands by name, each with its log and in a process group of its own."""
+
+    def __init__(self, folder, api_key=None, command=(COMMAND,)):
+        self.folder, self.command = Path(folder), command
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
+        self.http = httpx.Client(base_url=self.url, headers=headers, timeout=60, trust_env=False)
+        self.processes = {}
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, failure, *_):
+        self.http.close()
+        for name in self.processes:
+            self.kill(name)
+            if failure:
+                print(f"--- {name}\n{self.log(name)[-3000:]}")
+
+    def launch(self, name, *arguments, **variables):
+        with (self.folder / f"{name}.log").open("a") as log:
+            self.processes[name] = subprocess.Popen(
+                [*self.command, *map(str, arguments)],
+                env=clean_environment(TMPDIR=self.folder, **variables),
+                cwd=self.folder,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        return self.processes[name]
+
+    def kill(self, name):
+        """With its children."""
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.processes[name].pid, signal.SIGKILL)
+        self.processes[name].wait()
+
+    def log(self, name):
+        return (self.folder / f"{name}.log").read_text()
+
+    def wait_for_reply(self, path, is_wanted=lambda _: True, timeout_s=90, pause_s=0.05):
+        """The JSON of the first 200 that `is_wanted`."""
+
+        def ask():
+            ended = [name for name, each in self.processes.items() if (each.poll() or 0) > 0]
+            assert not ended, self.log(ended[0])
+            reply = self.http.get(path).raise_for_status().json()
+            return is_wanted(reply) and reply
+
+        return wait_for(ask, timeout_s, httpx.HTTPError, pause_s)
+
+
+class Service(Processes):
+    """Embedded; or, given the two URLs, an API process and a process for each worker."""
+
+    def __init__(self, folder, config, database_url=None, redis_url=None):
+        super().__init__(folder)
+        self._names = ("api", *KINDS) if redis_url else ("api",)
+        self._variables = {
+            "RAINFRONT_CONFIG": config,
+            "RAINFRONT_PORT": self.port,
+            "RAINFRONT_DATABASE_URL": database_url,
+            "RAINFRONT_REDIS_URL": redis_url,
+        }
+
+    def __enter__(self):
+        try:
+            for name in self._names:
+                self.start(name)
+            self.wait_until_ready()
+        except BaseException as error:
+            self.__exit__(error)
+            raise
+        return self
+
+    def start(self, name):
+        arguments = ["serve"] if name == "api" else ["worker", name]
+        self.launch(name, *arguments, **self._variables)
+
+    def wait_until_ready(self):
+        self.wait_for_reply("/readyz", lambda ready: all("stale" in p for p in ready["problems"]))

@@ -1,6 +1,7 @@
 """What the API and the workers share: the database, the ring, the queue and the domains."""
 
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
 from redis import Redis
 from redis.backoff import NoBackoff
@@ -61,6 +62,8 @@ def open_backend(domains: dict[str, Domain], database_url: str, redis_url: str |
 
 def connect_redis(url: str) -> Redis:
     try:
+        if url.count("@") > urlsplit(url).netloc.count("@"):  # the password was cut at / ? or #
+            raise ValueError
         return Redis.from_url(
             url,
             socket_timeout=_REDIS_TIMEOUT_S,
@@ -68,4 +71,7 @@ def connect_redis(url: str) -> Redis:
             retry=Retry(NoBackoff(), 1),  # once, for a connection that a restart has closed
         )
     except ValueError:
-        raise InputError("the Redis URL must be redis://[:password@]host:port/number") from None
+        raise InputError(
+            "the Redis URL must be redis://[:password@]host:port/number, "
+            "with the password percent-encoded"
+        ) from None

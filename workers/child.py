@@ -1,10 +1,12 @@
 """A warm child process for native code, which can hang or crash where no handler can stop it."""
 
 import contextlib
+import faulthandler
 import importlib
 import multiprocessing
 import os
 import signal
+import threading
 import traceback
 from collections.abc import Callable
 from multiprocessing.connection import Connection
@@ -14,7 +16,16 @@ from rainfront.errors import RainfrontError
 
 Result = TypeVar("Result")
 
+_PRELOADS = {
+    "ingest": "workers.unpacking",
+    "inference": "workers.forecasting",
+    "verify": "workers.scoring",
+}
+# The lowest priority, so that scoring takes no processor time from a nowcast.
+_NICENESS = {"verify": 19}
+
 _START_TIMEOUT_S = 120
+_SELF_STOP_MARGIN_S = 2
 
 
 class ChildError(Exception):
@@ -23,6 +34,11 @@ class ChildError(Exception):
 
 class ChildTimeoutError(ChildError):
     pass
+
+
+def start_child(kind: str) -> "Child":
+    """The child for one kind of job."""
+    return Child(_PRELOADS[kind], niceness=_NICENESS.get(kind, 0))
 
 
 class Child:
@@ -39,7 +55,7 @@ class Child:
         try:
             if not self._is_warm:  # time spent on imports does not count against the call
                 self._is_warm = self._receive(_START_TIMEOUT_S)
-            self._pipe.send((function, arguments))
+            self._pipe.send((function, arguments, timeout_s))
             result, error = self._receive(timeout_s)
         except (EOFError, OSError):
             self._process.join(1)
@@ -83,6 +99,7 @@ class Child:
 
 def _serve(pipe: Connection, preload: str, niceness: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which stops us
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
     if niceness and hasattr(os, "nice"):
         os.nice(niceness)
     importlib.import_module(preload)
@@ -92,7 +109,17 @@ def _serve(pipe: Connection, preload: str, niceness: int) -> None:
             pipe.send(_outcome(*pipe.recv()))
 
 
-def _outcome(function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[Any, Any]:
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _outcome(
+    function: Callable[..., Any], arguments: tuple[Any, ...], timeout_s: float
+) -> tuple[Any, Any]:
+    # For a hang that holds the interpreter's lock, when no parent is left to end it.
+    faulthandler.dump_traceback_later(timeout_s + _SELF_STOP_MARGIN_S, exit=True)
     try:
         return function(*arguments), None
     except RainfrontError as error:
@@ -101,3 +128,5 @@ def _outcome(function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[
         failure = ChildError(f"{type(error).__name__}: {error}")
         failure.add_note(traceback.format_exc())
         return None, failure
+    finally:
+        faulthandler.cancel_dump_traceback_later()

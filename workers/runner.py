@@ -4,7 +4,6 @@ import contextlib
 import logging
 import threading
 from collections.abc import Callable
-from typing import NamedTuple
 
 from redis import RedisError
 from sqlalchemy.exc import OperationalError, SQLAlchemyError
@@ -15,7 +14,7 @@ from rainfront.storage.domains import StoredDomain
 from rainfront.storage.jobs import Job, Kind, LeaseLostError
 from workers import inference, ingest, verify
 from workers.backend import Backend
-from workers.child import Child
+from workers.child import Child, start_child
 
 logger = logging.getLogger(__name__)
 
@@ -23,28 +22,19 @@ _HEARTBEAT_S = jobs.LEASE_S / 5
 _RETRY_DELAY_S = 1.0
 
 
-class Trade(NamedTuple):
-    """How to do one kind of job. `work` ends by finishing the job, in its own transaction."""
-
-    work: Callable[[Backend, Child, StoredDomain, Job], None]
-    preload: str
-    niceness: int = 0
-
-
-TRADES: dict[Kind, Trade] = {
-    "ingest": Trade(ingest.run, "workers.unpacking"),
-    "inference": Trade(inference.run, "workers.forecasting"),
-    # At the lowest priority, so that it takes no processor time from a nowcast.
-    "verify": Trade(verify.run, "workers.scoring", niceness=19),
+# Each ends by finishing its job, in the transaction that stores its work.
+_WORK: dict[Kind, Callable[[Backend, Child, StoredDomain, Job], None]] = {
+    "ingest": ingest.run,
+    "inference": inference.run,
+    "verify": verify.run,
 }
 
 
 class Worker:
-    def __init__(self, backend: Backend, kind: Kind) -> None:
+    def __init__(self, backend: Backend, kind: Kind, child: Child | None = None) -> None:
         self._backend = backend
         self._kind = kind
-        self._trade = TRADES[kind]
-        self._child = Child(self._trade.preload, niceness=self._trade.niceness)
+        self._child = child or start_child(kind)
         self._job: Job | None = None
 
     def run_until(self, stop: threading.Event) -> None:
@@ -79,7 +69,7 @@ class Worker:
             stored = self._backend.domain_by_id(job.domain_id)
             if stored is None:
                 raise _MisconfiguredError("the worker's domain settings differ from the API's")
-            self._trade.work(self._backend, self._child, stored, job)
+            _WORK[self._kind](self._backend, self._child, stored, job)
         except LeaseLostError:
             raise
         except RainfrontError as error:  # bad input: another attempt would end the same way

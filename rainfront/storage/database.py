@@ -9,7 +9,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Table, create_engine, event, make_url, text
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import ArgumentError, OperationalError
+from sqlalchemy.exc import ArgumentError, DatabaseError
 
 from rainfront.errors import InputError, RainfrontError
 
@@ -23,8 +23,13 @@ class Database:
         except (ArgumentError, ValueError):
             parsed = make_url("invalid://")
         self._is_sqlite = parsed.get_backend_name() == "sqlite"
-        if not self._is_sqlite and parsed.get_backend_name() not in ("postgres", "postgresql"):
-            raise InputError("the database URL must be postgresql://user:password@host/name")
+        is_postgres = parsed.get_backend_name() in ("postgres", "postgresql")
+        # A second @ would put part of the password into the host's name, and so into the log.
+        if not (self._is_sqlite or (is_postgres and url.count("@") <= 1)):
+            raise InputError(
+                "the database URL must be postgresql://user:password@host/name; "
+                "percent-encode the password, or leave it out and set PGPASSWORD"
+            )
         self.engine = create_engine(
             parsed if self._is_sqlite else parsed.set(drivername="postgresql+psycopg"),
             connect_args={"timeout": 60} if self._is_sqlite else {"connect_timeout": 5},
@@ -64,7 +69,7 @@ class Database:
                     connection.execute(text(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"))
                 settings.attributes["connection"] = connection
                 command.upgrade(settings, "head")
-        except OperationalError as error:
+        except DatabaseError as error:
             raise RainfrontError(f"cannot open the database: {error.orig}") from None
         except util.CommandError as error:
             raise RainfrontError(f"the database is from a newer Rainfront: {error}") from None
