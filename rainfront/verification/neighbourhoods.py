@@ -52,7 +52,7 @@ def _event_fraction_sums(said: Mask, seen: Mask, known: Mask, windows: Sequence[
     leads, rows, columns = known.shape
     margin = _margin(windows, (rows, columns))
     integrals = _integral(said, margin), _integral(seen, margin)
-    rainy_rows = (said | seen).any(axis=(0, 2))
+    rainy_rows = (said | seen).max(axis=(0, 2))
     # On a coarse grid, several scales are the same window.
     sums = {window: np.zeros((2, leads)) for window in windows}
     height = max(1, _CELLS_IN_CACHE // (leads * columns))
