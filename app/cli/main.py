@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from app.cli import offline, service
+from app.cli import evaluate, offline, service
 from rainfront.errors import RainfrontError
 
 cli = typer.Typer(
@@ -22,6 +22,7 @@ cli.command()(service.replay)
 cli.command()(offline.grid)
 cli.command()(offline.forecast)
 cli.command()(offline.hindcast)
+cli.command()(evaluate.evaluate)
 cli.command()(offline.models)
 
 

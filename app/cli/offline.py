@@ -34,6 +34,8 @@ if TYPE_CHECKING:
 FORECAST_WRITERS = {
     ".nc": "rainfront.products.netcdf:write_forecast",
     ".geojson": "rainfront.products.geojson:write_geojson",
+    ".png": "rainfront.products.pictures:write_png",
+    ".gif": "rainfront.products.pictures:write_gif",
 }
 _DEFAULT_EVERY_MIN = 60
 

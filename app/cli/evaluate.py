@@ -1,0 +1,136 @@
+"""`rainfront evaluate`: models compared on archive files."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from app.cli.offline import _check_step, _issue_times, _named_domain, _read_times, open_inputs
+from app.cli.options import (
+    ConfigOption,
+    DomainOption,
+    Inputs,
+    ResolutionOption,
+    StepOption,
+    expand_inputs,
+    progress,
+    tell,
+)
+from rainfront.errors import InputError
+from rainfront.times import DAY_S, MINUTE_S, Time, format_time, parse_time
+
+if TYPE_CHECKING:
+    from rainfront.archive_cases import ArchiveCases
+    from rainfront.report.results import Evaluation
+
+
+def evaluate(
+    inputs: Inputs,
+    out: Annotated[Path, typer.Option(help="The folder for the tables and report.html.")],
+    model: Annotated[
+        list[str] | None,
+        typer.Option(help="One of `rainfront models`; may be repeated. Default: the domain's."),
+    ] = None,
+    times: Annotated[
+        Path | None, typer.Option(help="A text file with one ISO 8601 issue time on each line.")
+    ] = None,
+    every: Annotated[
+        int | None,
+        typer.Option(metavar="MIN", help="Minutes between issue times. Default: the cadence."),
+    ] = None,
+    start: Annotated[str | None, typer.Option(help="The earliest issue time to score.")] = None,
+    end: Annotated[str | None, typer.Option(help="The latest issue time to score.")] = None,
+    config: ConfigOption = None,
+    domain: DomainOption = None,
+    resolution: ResolutionOption = None,
+    step: StepOption = None,
+) -> None:
+    """Score models beside persistence and optical flow, and write tables and a report."""
+    from models import evaluation
+    from models.catalog import check_model_name
+    from rainfront.report.folder import REPORT, check_folder, write_folder
+
+    paths = expand_inputs(inputs)
+    check_folder(out, [*paths, *filter(None, [config, times])])
+    for name in model or []:
+        check_model_name(name)
+    if times and every is not None:
+        raise InputError("give --times or --every, not both")
+    if every is not None and not 0 < every * MINUTE_S <= DAY_S:
+        raise InputError("--every must be from 1 to 1440 minutes")
+    period = [None if text is None else parse_time(text) for text in (start, end)]
+    wanted = _read_times(times) if times else None
+    with _open_cases(paths, config, domain, resolution, step) as archive:
+        if wanted or every:
+            issue_times = _issue_times(archive, wanted, every or 0)
+        else:
+            issue_times = archive.live_issue_times()
+        issue_times = _within(issue_times, *period)
+        with progress("Evaluating") as show:
+            result = evaluation.evaluate(
+                model or [archive.domain.model], archive, issue_times, show
+            )
+    if wanted and (left_out := len(issue_times) - result.cases):
+        tell(f"left out {left_out:,} of the times, which have no frame or none after them")
+    write_folder(result, [path.name for path in paths], out)
+    _print_summary(result)
+    print(f"Report: {out / REPORT}")
+
+
+@contextmanager
+def _open_cases(
+    paths: list[Path],
+    config: Path | None,
+    name: str | None,
+    resolution: str | None,
+    step_min: int | None,
+) -> Iterator["ArchiveCases"]:
+    from rainfront.archive_cases import ArchiveCases
+    from rainfront.fitting import adjust_domain, fit_domain
+    from rainfront.grid_fitting import parse_resolution
+
+    _check_step(step_min)
+    cells = None if resolution is None else parse_resolution(resolution)
+    named = _named_domain(config, name) if config or name else None
+    with open_inputs(paths) as archive:
+        if named:
+            domain = adjust_domain(named, resolution=cells, step_min=step_min)
+        else:
+            domain = fit_domain(archive, resolution=cells, step_min=step_min)
+        yield ArchiveCases(archive, domain, file_periods=not named)
+
+
+def _within(issue_times: list[Time], start: Time | None, end: Time | None) -> list[Time]:
+    kept = [t for t in issue_times if (start is None or start <= t) and (end is None or t <= end)]
+    if not kept:
+        raise InputError(
+            "no issue time lies between --start and --end; they run from "
+            f"{format_time(issue_times[0])} to {format_time(issue_times[-1])}"
+        )
+    return kept
+
+
+def _print_summary(result: "Evaluation") -> None:
+    from rainfront.report.results import shown
+
+    for reason, cases in result.fallbacks.most_common(1):
+        tell(f"in {cases:,} cases, {reason}; they are missing from its scores")
+    rows = result.summary_rows()
+    width = max(map(len, result.models))
+    line = f"{{:8}}{{:{width}}}{{:>9}}{{:>10}}{{:>11}}{{:>8}}{{:>10}}".format
+    print(
+        line(
+            "against", "model", "cases", "mean ETS", f"RMSE {rows[0]['unit']}", "volume", "coverage"
+        )
+    )
+    for row in rows:
+        scores = (
+            ("cases", ","),
+            ("mean_ets", ".3f"),
+            ("rmse", ".3f"),
+            ("volume_bias", ".2f"),
+            ("coverage", ".1%"),
+        )
+        print(line(row["truth"], row["model"], *(shown(row[name], form) for name, form in scores)))

@@ -1,0 +1,137 @@
+"""The cases of an archive: for each issue time, what was known then and what fell afterwards."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from rainfront.archive import Archive
+from rainfront.archive_frames import ArchiveFrames
+from rainfront.arrays import Floats, Mask
+from rainfront.domain import Domain
+from rainfront.frames import Frame, Frames, stack_frames
+from rainfront.framing import station_rates
+from rainfront.observations import Readings
+from rainfront.times import DAY_S, MINUTE_S, Time
+from rainfront.verification import GaugeTruth, Truth
+
+_CELLS_AT_ONCE = 10_000_000
+
+
+class Case(NamedTuple):
+    """One issue time, standing for a run of `repeats` that differ in nothing but the time."""
+
+    issue_time: Time
+    last_issue_time: Time
+    repeats: int
+    past: Frames
+    truth: Truth
+
+
+class _Step(NamedTuple):
+    """A frame and its station rates, from all observations."""
+
+    frame: Frame | None
+    station_rates_mm_h: Floats
+    # Whether an observation that ends later has a share in the frame.
+    revised_later: bool
+    # Equal for dry steps that are unknown in the same places, and for no others.
+    likeness: Hashable
+
+
+class ArchiveCases(ArchiveFrames):
+    """Holds only the frames around the present issue times, which need not lie on steps."""
+
+    def __init__(self, archive: Archive, domain: Domain, *, file_periods: bool) -> None:
+        super().__init__(archive, domain, file_periods=file_periods)
+        self._live_domain = domain
+        self._steps: dict[Time, _Step] = {}
+
+    def live_issue_times(self) -> list[Time]:
+        """Every tick of the domain's cadence that may have a frame."""
+        domain = self._live_domain
+        before_s, after_s = self._longest_period_s, domain.step_s
+        runs = np.split(self.times, 1 + np.flatnonzero(np.diff(self.times) > before_s + after_s))
+        spans = (domain.ticks(int(run[0]) - before_s, int(run[-1]) + after_s - 1) for run in runs)
+        return [tick for span in spans for tick in span]
+
+    def cases(self, issue_times: Sequence[Time]) -> Iterator[Case]:
+        """In order, less the times that have no frame or are followed by none."""
+        block_s = self._block_s
+        for _, block in groupby(issue_times, lambda time: (time // DAY_S, time // block_s)):
+            due = list(block)
+            self._load(due)
+            for _, alike in groupby(filter(self._is_case, due), self._likeness):
+                times = list(alike)
+                past = self._past(times[0])
+                if not all(np.isnan(frame).all() for frame in past.rates_mm_h[::-1]):
+                    yield Case(times[0], times[-1], len(times), past, self._truth(times[0]))
+
+    @property
+    def _block_s(self) -> int:
+        steps = max(1, _CELLS_AT_ONCE // (self.domain.grid.rows * self.domain.grid.columns))
+        return min(steps * self.domain.step_s, self.archive.minutes_at_once * MINUTE_S, DAY_S)
+
+    def _lead_times(self, issue_time: Time) -> range:
+        step_s = self.domain.step_s
+        return range(issue_time + step_s, issue_time + self.domain.lead_steps * step_s + 1, step_s)
+
+    def _is_case(self, time: Time) -> bool:
+        steps = self._steps
+        return bool(steps[time].frame) and any(steps[t].frame for t in self._lead_times(time))
+
+    def _likeness(self, issue_time: Time) -> Hashable:
+        if self._steps[issue_time].revised_later:
+            return issue_time
+        times = (*self.domain.history_times(issue_time), *self._lead_times(issue_time))
+        return tuple(self._steps[time].likeness for time in times)
+
+    def _past(self, issue_time: Time) -> Frames:
+        if self._steps[issue_time].revised_later:
+            return self.past(issue_time)
+        return self._stacked(self.domain.history_times(issue_time))
+
+    def _truth(self, issue_time: Time) -> Truth:
+        times, stations = self._lead_times(issue_time), self.archive.stations
+        rates_mm_h = np.array([self._steps[time].station_rates_mm_h for time in times])
+        return Truth(self._stacked(times), GaugeTruth(stations, rates_mm_h) if stations else None)
+
+    def _stacked(self, times: range) -> Frames:
+        frames = [frame for time in times if (frame := self._steps[time].frame)]
+        return stack_frames(self.domain.grid, self.domain.step_min, times, frames)
+
+    def _load(self, issue_times: list[Time]) -> None:
+        domain = self.domain
+        offsets_s = domain.step_s * np.arange(1 - domain.history_steps, domain.lead_steps + 1)
+        needed = np.unique(np.add.outer(issue_times, offsets_s)).tolist()
+        self._steps = {t: step for t, step in self._steps.items() if needed[0] <= t <= needed[-1]}
+        missing = [time for time in needed if time not in self._steps]
+        for _, block in groupby(missing, lambda time: (time - missing[0]) // self._block_s):
+            ticks = list(block)
+            self._steps.update(zip(ticks, self._make_steps(ticks), strict=True))
+
+    def _make_steps(self, ticks: list[Time]) -> Iterator[_Step]:
+        until = ticks[-1] + self._longest_period_s
+        readings = self._readings(ticks[0] - self.domain.step_s, until)
+        frames = {frame.time: frame for frame in self._make(ticks, readings, until)}
+        rates_mm_h = station_rates(self.domain, ticks, readings)
+        revised = self._inside_a_period(ticks, readings)
+        for tick, at_stations, is_revised in zip(ticks, rates_mm_h, revised, strict=True):
+            frame = frames.get(tick)
+            yield _Step(frame, at_stations, is_revised, _likeness(frame, at_stations))
+
+    def _inside_a_period(self, ticks: list[Time], readings: Readings) -> Mask:
+        readings = readings.with_default_period(self.domain.gauges.period_min)
+        long = readings.select(readings.period_min > 1)
+        near = slice(*self._scan_ends.searchsorted([ticks[0], ticks[-1] + DAY_S]))
+        starts = np.r_[long.time - MINUTE_S * long.period_min.astype(int), self._scan_starts[near]]
+        ends = np.r_[long.time, self._scan_ends[near]]
+        return np.sort(starts).searchsorted(ticks) > np.sort(ends).searchsorted(ticks, "right")
+
+
+def _likeness(frame: Frame | None, station_rates_mm_h: Floats) -> Hashable:
+    fields = [station_rates_mm_h, frame.rates_mm_h] if frame else [station_rates_mm_h]
+    if any((field > 0).any() for field in fields):
+        return object()
+    return frame and frame.observed_by, *(np.packbits(np.isnan(f)).tobytes() for f in fields)

@@ -1,0 +1,1 @@
+"""The results of `rainfront evaluate` as tables, maps and a page."""
