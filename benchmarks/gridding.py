@@ -8,6 +8,7 @@ import time
 
 import numpy as np
 from scipy.interpolate import griddata
+from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import best_times_s, report_speedup
 from rainfront.domain import make_domain
@@ -42,7 +43,8 @@ def main() -> bool:
             reporting = np.isfinite(rates_mm_h)
             griddata((lon[reporting], lat[reporting]), rates_mm_h[reporting], cells)
 
-    times_s = best_times_s({"rainfront": ours, "scipy griddata (linear)": peer})
+    with threadpool_limits(1):  # on a busy machine, BLAS threads slow griddata tenfold
+        times_s = best_times_s({"rainfront": ours, "scipy griddata (linear)": peer})
     return report_speedup(
         f"One frame, {STATIONS:,} stations onto {grid.rows} x {grid.columns}",
         {name: time_s / FRAMES for name, time_s in times_s.items()},

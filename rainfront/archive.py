@@ -77,7 +77,7 @@ class Archive:
         return self._files.read(entry.file, lambda source: source.read(entry.number))
 
     def readings(self, after: Time, until: Time, *, default_min: int | None = None) -> Readings:
-        """The readings stamped in (`after`, `until`], without repeats.
+        """The readings stamped in (`after`, `until`], in order of time and without repeats.
 
         `default_min` is the period that the caller assumes where none is stated. If it is given,
         the readings of a file that is spaced otherwise get that file's spacing as their period.
@@ -94,7 +94,10 @@ class Archive:
             counts = [len(part) for part in parts.values()]
             readings = _with_periods_up_to(np.repeat(limits_min, counts), readings)
             readings = readings.select(readings.time > after)
-        return readings.without_repeats() if len(parts) > 1 else readings
+        if len(parts) > 1:
+            readings = readings.without_repeats()
+        in_order = (readings.time[:-1] <= readings.time[1:]).all()
+        return readings if in_order else readings.select(np.argsort(readings.time, kind="stable"))
 
     def close_before(self, time: Time) -> None:
         """Close the files that end before `time`; they reopen if they are needed again."""
@@ -115,7 +118,6 @@ class Archive:
         for first in range(0, len(times), self.minutes_at_once):
             block = times[first : first + self.minutes_at_once]
             readings = self.readings(int(block[0]) - 1, int(block[-1]), default_min=default_min)
-            readings = readings.select(np.argsort(readings.time, kind="stable"))
             starts = np.unique(readings.time, return_index=True)[1]
             for start, stop in pairwise([*starts, len(readings)]):
                 yield int(readings.time[start]), readings.select(slice(start, stop))

@@ -42,6 +42,8 @@ class ArchiveFrames:
         self.times: Integers = np.union1d(archive.gauge_times, self._scan_ends)
         self._scans: dict[int, Scan | None] = {}
         self._history: dict[Time, Frame | None] = {}
+        self._block: Readings | None = None
+        self._block_span = 0, 0
         self._periods_noted = False
 
     def frames(self) -> Iterator[Frame]:
@@ -137,12 +139,20 @@ class ArchiveFrames:
         return scan and fit_scan(self.domain, scan)
 
     def _readings(self, after: Time, until: Time) -> Readings:
-        readings = self.archive.readings(after, until, default_min=self._default_min)
+        """Reads a block ahead, so that each issue time need not go through all files again."""
+        if self._block is None or not self._block_span[0] <= after <= until <= self._block_span[1]:
+            self._block_span = after, max(until, after + self.archive.minutes_at_once * MINUTE_S)
+            self._block = self.archive.readings(*self._block_span, default_min=self._default_min)
+            self._note_periods(self._block)
+        return self._block.select(
+            slice(*np.searchsorted(self._block.time, [after, until], "right"))
+        )
+
+    def _note_periods(self, readings: Readings) -> None:
         if not self._periods_noted and not readings.period_min.all():
             for note in off_period_notes(readings, self.domain.gauges.period_min):
                 self.archive.warn(note)
                 self._periods_noted = True
-        return readings
 
     def _unchanged_until(self, issue_time: Time, readings: Readings) -> float:
         """The time up to which the last history's frames hold for this issue time too."""

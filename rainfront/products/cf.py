@@ -118,6 +118,8 @@ def _grid_mapping(grid: Grid) -> dict[str, Any]:
     name = mapping.get("grid_mapping_name")
     if name == "polar_stereographic" and "standard_parallel" in mapping:
         mapping["latitude_of_projection_origin"] = np.copysign(90.0, mapping["standard_parallel"])
+    if name == "lambert_conformal_conic":
+        mapping.setdefault("latitude_of_projection_origin", mapping["standard_parallel"])
     if name == "oblique_mercator":  # the name that compliance-checker asks for
         mapping["azimuth"] = mapping["azimuth_of_central_line"]
     return mapping

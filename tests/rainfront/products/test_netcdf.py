@@ -27,6 +27,7 @@ PROJECTIONS = [
     "+proj=stere +lat_0=90 +lat_ts=60 +lon_0=25 +R=6371288 +y_0=3395677",
     "+proj=aea +lat_1=-26.2 +lat_2=-29.3 +lat_0=-27.7 +lon_0=153.24 +ellps=GRS80",
     "+proj=laea +lat_0=55 +lon_0=10 +datum=WGS84",
+    "+proj=lcc +lat_1=38 +lat_0=38 +lon_0=-97 +R=6371229",
     "EPSG:21781",
     "EPSG:32632",
 ]
