@@ -8,6 +8,8 @@ from rainfront.frames import Frames
 AUTO = "auto"
 FALLBACK: Forecaster = OpticalFlow()
 FORECASTERS: dict[str, Forecaster] = {each.name: each for each in (Persistence(), FALLBACK)}
+# Always scored beside whatever else is.
+BASELINES = (Persistence.name, OpticalFlow.name)
 
 
 def check_model_name(name: str) -> None:
