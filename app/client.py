@@ -14,6 +14,7 @@ import httpx
 from rainfront.errors import InputError, RainfrontError
 from rainfront.observations import Readings, Scan
 from rainfront.products.netcdf import scan_bytes
+from rainfront.readers.settings import STANDARD
 from rainfront.times import format_time
 
 _UPLOADS_AHEAD = 32
@@ -58,7 +59,10 @@ class Feed:
         else:
             route, body, kind = "observations", _json_rows(observed), "application/json"
         reply = self._request(
-            "POST", f"{self._path}/{route}", content=body, headers={"Content-Type": kind}
+            "POST",
+            f"{self._path}/{route}?source={STANDARD}",
+            content=body,
+            headers={"Content-Type": kind},
         )
         self._unfinished.append(reply.headers["Location"])
         self.outcome.uploads += 1

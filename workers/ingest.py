@@ -14,7 +14,7 @@ from rainfront.observations import Readings
 from rainfront.screening import reject
 from rainfront.storage import domains, jobs, observations
 from rainfront.storage.domains import StoredDomain
-from rainfront.storage.jobs import Job
+from rainfront.storage.jobs import Job, UploadLabel
 from rainfront.storage.observations import Span
 from rainfront.times import format_time
 from workers.backend import Backend
@@ -57,7 +57,11 @@ def _read(backend: Backend, child: Child, stored: StoredDomain, job: Job) -> Upl
         body = jobs.upload_body(connection, job.id)
     try:
         return child.call(
-            unpack, stored.domain, body, job.payload["upload"], timeout_s=READ_TIMEOUT_S
+            unpack,
+            stored.domain,
+            body,
+            UploadLabel(**job.payload["upload"]),
+            timeout_s=READ_TIMEOUT_S,
         )
     except ChildTimeoutError as error:  # the domain's other uploads wait: do not try again
         raise InputError(f"the file could not be read: {error}") from None

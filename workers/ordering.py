@@ -44,9 +44,9 @@ def order_on_demand(
         raise InputError(f"there is no frame at {format_time(issue_time)}{hint}")
     order = _order(connection, stored, nearest[0].time, model, "on_demand")
     key = hashlib.sha256(repr(order).encode()).hexdigest()
-    return jobs.find_unfailed(connection, stored.id, key) or jobs.add(
-        connection, stored.id, "inference", asdict(order), key=key
-    )
+    if (earlier := jobs.find(connection, stored.id, key)) and earlier.state != "failed":
+        return earlier.id
+    return jobs.add(connection, stored.id, "inference", asdict(order), key=key)
 
 
 def _order(

@@ -10,8 +10,10 @@ from rainfront.framing import fit_scan
 from rainfront.observations import Readings, Rejections
 from rainfront.periods import off_period_notes
 from rainfront.readers.opening import open_source
+from rainfront.readers.settings import choose_settings
 from rainfront.readers.sources import GaugeSource, GridSource
 from rainfront.screening import screen_readings
+from rainfront.storage.jobs import UploadLabel
 from rainfront.storage.observations import PackedScan
 from rainfront.storage.packing import pack_frame
 from rainfront.times import MINUTE_S
@@ -31,19 +33,20 @@ class Upload:
     notes: list[str] = field(default_factory=list)
 
 
-def unpack(domain: Domain, body: bytes, expected: str) -> Upload:
+def unpack(domain: Domain, body: bytes, label: UploadLabel) -> Upload:
+    settings = choose_settings(domain.sources, name=label.source, file_name=label.file_name)
     with tempfile.TemporaryDirectory(prefix="rainfront-") as folder:
         path = Path(folder, "upload")
         path.write_bytes(body)
-        with open_source(path) as source:
+        with open_source(path, settings) as source:
             if len(source.times) > MAX_TIMES:
                 raise TooLargeError(f"the file has over {MAX_TIMES:,} times; {_ADVICE}")
-            if isinstance(source, GaugeSource) and expected == "observations":
+            if isinstance(source, GaugeSource) and label.route != "radar":
                 return _unpack_gauges(domain, source)
-            if isinstance(source, GridSource) and expected == "radar":
+            if isinstance(source, GridSource) and label.route != "observations":
                 return _unpack_radar(domain, source)
-            kind, route = ("station", "observations") if expected == "radar" else ("radar", "radar")
-            raise InputError(f"this is {kind} data; POST it to /v1/domains/{domain.name}/{route}")
+            other = "observations" if label.route == "radar" else "radar"
+            raise InputError(f"this file is for /v1/domains/{domain.name}/{other}; POST it there")
 
 
 def _unpack_gauges(domain: Domain, source: GaugeSource) -> Upload:

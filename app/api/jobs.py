@@ -3,7 +3,7 @@
 import time
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Path, Request, Response
+from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from sqlalchemy import Connection
 from starlette.background import BackgroundTask
 from starlette.exceptions import HTTPException
@@ -15,7 +15,10 @@ from app.api.schemas import JobReply, NowcastRequest
 from app.api.serving import nowcast_path
 from models.catalog import check_model_name
 from rainfront.errors import InputError, NotFoundError
+from rainfront.readers.settings import choose_settings
 from rainfront.storage import jobs
+from rainfront.storage.domains import StoredDomain
+from rainfront.storage.jobs import UploadLabel
 from workers.backend import Backend
 from workers.ordering import order_on_demand
 
@@ -52,6 +55,16 @@ async def _body(request: Request) -> bytes:
 
 
 Body = Annotated[bytes, Depends(_body)]
+SourceName = Annotated[
+    str | None, Query(description="The domain's source section that describes this file")
+]
+FileName = Annotated[
+    str | None,
+    Query(
+        pattern=r"^[^\x00-\x1f]{1,255}$",
+        description="Chooses a source by its `files`; some formats state their time only here",
+    ),
+]
 
 
 @router.post(
@@ -59,11 +72,15 @@ Body = Annotated[bytes, Depends(_body)]
     openapi_extra={"requestBody": {"required": True, "content": _ROWS | NETCDF_FILE}},
     **_STARTS_A_JOB,
 )
-def post_observations(backend: TheBackend, stored: TheDomain, body: Body) -> Response:
-    """Gauge readings as JSON rows, CSV or OpenSense NetCDF. The job lists what it rejects."""
-    with backend.database.write() as connection:
-        job_id = jobs.add_upload(connection, stored.id, "observations", body)
-        return _accepted(backend, connection, job_id)
+def post_observations(
+    backend: TheBackend,
+    stored: TheDomain,
+    body: Body,
+    source: SourceName = None,
+    name: FileName = None,
+) -> Response:
+    """Gauge readings: a table, JSON rows, NetCDF or BUFR. The job lists what it rejects."""
+    return _take_upload(backend, stored, UploadLabel("observations", source, name), body)
 
 
 @router.post(
@@ -71,10 +88,15 @@ def post_observations(backend: TheBackend, stored: TheDomain, body: Body) -> Res
     openapi_extra={"requestBody": {"required": True, "content": NETCDF_FILE}},
     **_STARTS_A_JOB,
 )
-def post_radar(backend: TheBackend, stored: TheDomain, body: Body) -> Response:
-    """One CF NetCDF file of radar rain, on any regular grid."""
-    with backend.database.write() as connection:
-        return _accepted(backend, connection, jobs.add_upload(connection, stored.id, "radar", body))
+def post_radar(
+    backend: TheBackend,
+    stored: TheDomain,
+    body: Body,
+    source: SourceName = None,
+    name: FileName = None,
+) -> Response:
+    """One radar file, in any of the formats that Rainfront reads."""
+    return _take_upload(backend, stored, UploadLabel("radar", source, name), body)
 
 
 @router.post("/domains/{domain}/nowcasts", **_STARTS_A_JOB)
@@ -96,6 +118,14 @@ def get_job(
 ) -> JobReply:
     with backend.database.read() as connection:
         return _describe(backend, connection, job_id)
+
+
+def _take_upload(
+    backend: Backend, stored: StoredDomain, label: UploadLabel, body: bytes
+) -> Response:
+    choose_settings(stored.domain.sources, name=label.source)  # refuses an unknown name
+    with backend.database.write() as connection:
+        return _accepted(backend, connection, jobs.add_upload(connection, stored.id, label, body))
 
 
 def _accepted(backend: Backend, connection: Connection, job_id: int) -> Response:

@@ -34,7 +34,11 @@ def _register(connection: Connection, domain: Domain) -> StoredDomain:
         select(domains.c.id).where(named, domains.c.version == domain.version)
     )
     if domain_id is None:
-        row = {"name": domain.name, "version": domain.version, "settings": domain.model_dump()}
+        row = {
+            "name": domain.name,
+            "version": domain.version,
+            "settings": domain.model_dump(mode="json"),
+        }
         statement = insert(domains).values(**row, clock_set_at=0, clock_confirmed=False)
         domain_id = connection.execute(statement.returning(domains.c.id)).scalar_one()
         # Uploads that were acknowledged under an earlier version must still be read.

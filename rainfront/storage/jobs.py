@@ -6,7 +6,7 @@ waiting (for its `due_time`) -> pending -> running -> succeeded, failed, or pend
 import time
 import uuid
 from dataclasses import dataclass, fields
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 from sqlalchemy import (
     ColumnElement,
@@ -53,6 +53,14 @@ class Job:
 _JOB_COLUMNS = [jobs.c[field.name] for field in fields(Job)]
 
 
+class UploadLabel(NamedTuple):
+    """What is known of an upload besides its bytes."""
+
+    route: Literal["observations", "radar"] | None
+    source: str | None
+    file_name: str | None
+
+
 class LeaseLostError(Exception):
     """The job has gone to another worker, so this one's work must not be committed."""
 
@@ -74,8 +82,10 @@ def add(
     return connection.execute(insert(jobs).returning(jobs.c.id), row).scalar_one()
 
 
-def add_upload(connection: Connection, domain_id: int, expected: str, body: bytes) -> int:
-    job_id = add(connection, domain_id, "ingest", {"upload": expected})
+def add_upload(
+    connection: Connection, domain_id: int, label: UploadLabel, body: bytes, key: str | None = None
+) -> int:
+    job_id = add(connection, domain_id, "ingest", {"upload": label._asdict()}, key=key)
     connection.execute(insert(uploads), {"job_id": job_id, "body": body})
     return job_id
 
@@ -96,9 +106,11 @@ def get(connection: Connection, job_id: int) -> Job | None:
     return Job(*row) if row else None
 
 
-def find_unfailed(connection: Connection, domain_id: int, key: str) -> int | None:
-    same = (jobs.c.domain_id == domain_id) & (jobs.c.key == key)
-    return connection.scalar(select(jobs.c.id).where(same, jobs.c.state != "failed").limit(1))
+def find(connection: Connection, domain_id: int, key: str) -> Job | None:
+    """The newest job with this key."""
+    same = select(*_JOB_COLUMNS).where(jobs.c.domain_id == domain_id, jobs.c.key == key)
+    rows = connection.execute(same).all()  # sorted here, or SQLite would not use the key's index
+    return Job(*max(rows, key=lambda row: row.id)) if rows else None
 
 
 def replace_pending(

@@ -1,0 +1,150 @@
+"""Watches each domain's drop folder, and feeds its files to the same ingest as HTTP.
+
+A file is sent once it has stopped changing, and stays where it is until its job has ended. Then
+it moves to `done/` or `failed/`. If it grows meanwhile, it is simply sent again.
+"""
+
+import contextlib
+import itertools
+import logging
+import os
+import stat
+import threading
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from sqlalchemy.exc import SQLAlchemyError
+
+from rainfront.storage import jobs
+from rainfront.storage.domains import StoredDomain
+from rainfront.storage.jobs import Job, UploadLabel
+from workers.backend import Backend
+
+logger = logging.getLogger(__name__)
+
+QUIET_S = 2
+# For what looks unfinished: a file that cannot be read, or text that ends in mid-line.
+PATIENCE_S = 30
+# A writer that has only paused follows its file to `done/`, so moved files are watched this long.
+AFTERCARE_S = 3600
+
+_LOOK_EVERY_S = 0.5
+_SENT_AT_ONCE = 32
+_UNFINISHED_SUFFIXES = (".tmp", ".part", ".partial", ".filepart", ".crdownload", "~")
+
+
+class _Seen(NamedTuple):
+    state: tuple[int, int]  # size and change time; a file that is moved back in counts as new
+    since: float
+
+
+class _Moved(NamedTuple):
+    origin: Path
+    size: int
+    at: float
+
+
+class DropFolder:
+    def __init__(
+        self, backend: Backend, stored: StoredDomain, folder: Path, max_bytes: int
+    ) -> None:
+        self._backend = backend
+        self._stored = stored
+        self._folder = folder
+        self._max_bytes = max_bytes
+        self._seen: dict[Path, _Seen] = {}
+        self._moved: dict[Path, _Moved] = {}
+
+    def look(self) -> None:
+        self._take_back_grown()
+        now, states = time.time(), self._states()
+        self._seen = {
+            path: old if (old := self._seen.get(path)) and old.state == state else _Seen(state, now)
+            for path, state in states.items()
+        }
+        under_way = 0
+        for path, seen in self._seen.items():
+            if now - seen.since >= QUIET_S and under_way < _SENT_AT_ONCE:
+                with contextlib.suppress(FileNotFoundError):  # another API process was first
+                    under_way += self._advance(path, seen, now - seen.since >= PATIENCE_S)
+
+    def _states(self) -> dict[Path, tuple[int, int]]:
+        """Oldest first, since a later file corrects an earlier one."""
+        found = []
+        for path in self._folder.iterdir():
+            if not (path.name.startswith((".", "~$")) or path.name.endswith(_UNFINISHED_SUFFIXES)):
+                with contextlib.suppress(FileNotFoundError):
+                    if stat.S_ISREG((about := path.lstat()).st_mode):  # a link could lead anywhere
+                        found.append((about.st_mtime_ns, path, about.st_size, about.st_ctime_ns))
+        return {path: (size, changed) for _, path, size, changed in sorted(found)}
+
+    def _advance(self, path: Path, seen: _Seen, patience_over: bool) -> bool:
+        """Take a quiet file one step on. True while its job has not ended."""
+        size, name = seen.state[0], os.fsencode(path.name).decode(errors="replace")
+        key = f"dropped {name} {seen.state}"
+        with self._backend.database.read() as connection:
+            job = jobs.find(connection, self._stored.id, key)
+        if job is None:
+            return self._send(path, name, key, size, patience_over)
+        if job.state == "succeeded":
+            self._move(path, "done", size, _remarks(job))
+        elif job.state == "failed" and patience_over:
+            self._move(path, "failed", size, [job.error or "", *_remarks(job)])
+        return job.finished_at is None
+
+    def _send(self, path: Path, name: str, key: str, size: int, patience_over: bool) -> bool:
+        try:
+            body = path.read_bytes() if size <= self._max_bytes else b""
+            fault = f"larger than the limit of {self._max_bytes / 1e6:g} MB" if size else "empty"
+        except PermissionError as error:
+            body, fault = b"", f"cannot be read: {error.strerror}"
+        if not body and patience_over:
+            self._move(path, "failed", size, [fault])
+        if len(body) != size or not body or (_ends_in_mid_line(body) and not patience_over):
+            return False
+        with self._backend.database.write() as connection:
+            jobs.add_upload(connection, self._stored.id, UploadLabel(None, None, name), body, key)
+        self._backend.queue.signal()
+        return True
+
+    def _move(self, path: Path, outcome: str, size: int, remarks: list[str]) -> None:
+        folder = self._folder / outcome
+        folder.mkdir(exist_ok=True)
+        numbered = (f"{path.stem[:200]}.{number}{path.suffix}" for number in itertools.count(2))
+        names = itertools.chain([path.name], numbered)
+        target = next(folder / name for name in names if not (folder / name).exists())
+        path.rename(target)
+        self._moved[target] = _Moved(path, size, time.time())
+        if remarks:
+            logger.warning("%s: %s", target, remarks[0])
+            reason = target.with_name(f"{target.name[:200]}.reason.txt")
+            reason.write_text("\n".join(remarks) + "\n", "utf-8")
+
+    def _take_back_grown(self) -> None:
+        for path, moved in list(self._moved.items()):
+            if not path.exists() or time.time() - moved.at > AFTERCARE_S:
+                del self._moved[path]
+            elif path.stat().st_size != moved.size and not moved.origin.exists():
+                path.rename(moved.origin)
+
+
+def _ends_in_mid_line(body: bytes) -> bool:
+    """The "1" of a half-written "12.5" would be read without complaint."""
+    return b"\0" not in body[:4096] and not body.endswith((b"\n", b"\r", b"]", b"}"))
+
+
+def _remarks(job: Job) -> list[str]:
+    result = job.result or {}
+    rejected = [f"{each['where']}: {each['reason']}" for each in result.get("rejected", [])]
+    return [*rejected, *result.get("notes", [])]
+
+
+def watch_until(folders: list[DropFolder], stop: threading.Event) -> None:
+    while folders and not stop.wait(_LOOK_EVERY_S):
+        for folder in folders:
+            try:
+                folder.look()
+            except (OSError, SQLAlchemyError) as error:
+                logger.error("cannot serve a drop folder: %s", error)
+                stop.wait(5)
