@@ -7,7 +7,7 @@ from itertools import combinations, groupby
 
 import numpy as np
 
-from models.catalog import choose
+from models.catalog import BASELINES, choose
 from models.run import make_forecast
 from rainfront.archive_cases import ArchiveCases, Case
 from rainfront.domain import Domain
@@ -17,8 +17,6 @@ from rainfront.report.results import TRUTHS, Evaluation, HeaviestCase, HourTotal
 from rainfront.times import DAY_S, Time
 from rainfront.verification import map_forecast, mode_objects, tally_forecast
 from rainfront.verification.intervals import day_sums
-
-BASELINES = ("persistence", "optical-flow")
 
 
 def evaluate(

@@ -74,8 +74,7 @@ class ArchiveCases(ArchiveFrames):
         return min(steps * self.domain.step_s, self.archive.minutes_at_once * MINUTE_S, DAY_S)
 
     def _lead_times(self, issue_time: Time) -> range:
-        step_s = self.domain.step_s
-        return range(issue_time + step_s, issue_time + self.domain.lead_steps * step_s + 1, step_s)
+        return self.domain.forecast_times(issue_time, self.domain.lead_steps)
 
     def _is_case(self, time: Time) -> bool:
         steps = self._steps

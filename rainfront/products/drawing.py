@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from typing import Any
 
 import cv2
 import numpy as np
@@ -13,7 +14,7 @@ from matplotlib.colors import BoundaryNorm, ListedColormap, to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import MaxNLocator
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from rainfront.arrays import Floats, Mask
 from rainfront.grid import Grid
@@ -22,8 +23,8 @@ from rainfront.times import Time, format_time
 from rainfront.verification.objects import EARTH
 
 INK = "#22282e"
-_HATCH = {"hatch": "////", "edgecolor": "#8c8c8c"}
-_THIN = {"linewidths": 0.4, "linestyles": "solid", "zorder": 4}
+_HATCH: dict[str, Any] = {"hatch": "////", "edgecolor": "#8c8c8c"}
+_THIN: dict[str, Any] = {"linewidths": 0.4, "linestyles": "solid", "zorder": 4}
 _STYLE = {
     "font.size": 9.5,
     "text.color": INK,
@@ -36,6 +37,8 @@ _STYLE = {
     "hatch.linewidth": 0.5,
     "legend.frameon": False,
     "figure.constrained_layout.use": True,
+    "figure.constrained_layout.h_pad": 0.08,
+    "figure.constrained_layout.w_pad": 0.07,
     "svg.hashsalt": "rainfront",
 }
 # A projection that leans less than this is drawn square to the page.
@@ -92,18 +95,18 @@ class MapView:
 
     def frame(self, axes: Axes) -> None:
         """Set the limits, and draw and label meridians and parallels."""
-        for axis, (degrees, levels), along_km, edge, sides in (
-            (axes.xaxis, self._meridians, self._east_km, np.s_[0], "EW"),
-            (axes.yaxis, self._parallels, self._north_km, np.s_[:, 0], "NS"),
+        for axis, (degrees, levels), half_km, edge, sides in (
+            (axes.xaxis, self._meridians, self._half_km[0], np.s_[0], "EW"),
+            (axes.yaxis, self._parallels, self._half_km[1], np.s_[:, 0], "NS"),
         ):
             lattice = (np.linspace(-half, half, len(degrees)) for half in self._half_km)
             axes.contour(*lattice, degrees, levels, colors=INK, alpha=0.25, **_THIN)
-            places, labels = _crossings(degrees[edge], levels, along_km[-1], sides)
+            places, labels = _crossings(degrees[edge], levels, half_km, sides)
             axis.set_ticks(places, labels)
         axes.tick_params(length=2, labelsize=8)
         axes.set(xlim=self.extent[:2], ylim=self.extent[2:], aspect="equal")
 
-    def outline(self, axes: Axes, mask: Mask, **line: object) -> None:
+    def outline(self, axes: Axes, mask: Mask, **line: Any) -> None:
         if (shown := self.nearest(mask, False)).any():
             axes.contour(self._east_km, self._north_km, shown, [0.5], zorder=5, **line)
 
@@ -119,16 +122,16 @@ class MapView:
         cells = np.stack([east_km, north_km], axis=-1) @ self._to_cells + self._centre
         return np.moveaxis(cells, -1, 0)
 
-    def _graticule(self) -> list[tuple[Floats, Floats]]:
+    def _graticule(self) -> list[tuple[Floats, Sequence[float]]]:
         """Longitudes and latitudes on a lattice over the view, each with its round values."""
         lattice = np.meshgrid(*(np.linspace(-half, half, 41) for half in self._half_km))
         lon, lat = np.ma.masked_invalid(self._grid.lon_lat(*self._cells(*lattice))).filled(np.nan)
         lon = (lon - lon[20, 20] + 180) % 360 - 180 + lon[20, 20]
-        lines = []
-        for degrees, share in zip((lon, lat), self._half_km / self._half_km.max(), strict=True):
-            locator = MaxNLocator(max(2, round(5 * share)), steps=[1, 2, 5, 10], min_n_ticks=1)
-            lines.append((degrees, locator.tick_values(np.nanmin(degrees), np.nanmax(degrees))))
-        return lines
+        across, up = 5 * self._half_km / self._half_km.max()
+        return [
+            (lon, _round_levels(lon, lon[0], across)),
+            (lat, _round_levels(lat, lat[:, 20], up)),
+        ]
 
 
 class MapPanel:
@@ -183,16 +186,16 @@ def add_scale(
 ) -> None:
     """A strip along the foot of the figure: a colour bar, and beside it the other `keys`."""
     width, height = figure.get_size_inches()
-    figure.get_layout_engine().set(rect=(0, 0.7 / height, 1, 1 - 0.7 / height))  # type: ignore[union-attr, call-arg]
+    figure.set_layout_engine("constrained", rect=(0, 0.75 / height, 1, 1 - 0.75 / height))
     bar_inches = min(4.2, width - 2.6)
     left = (width - bar_inches - 2.1) / 2
-    bar = figure.add_axes((left / width, 0.46 / height, bar_inches / width, 0.14 / height))
+    bar = figure.add_axes((left / width, 0.52 / height, bar_inches / width, 0.14 / height))
     norm = BoundaryNorm(levels, len(palette), extend=extend)  # type: ignore[arg-type]
     scale = ScalarMappable(norm, ListedColormap(list(palette)))
     figure.colorbar(
         scale, bar, orientation="horizontal", label=label, format="%g", extendfrac="auto"
     ).set_ticks(levels)
-    place = ((left + bar_inches + 0.1) / width, 0.38 / height)
+    place = ((left + bar_inches + 0.1) / width, 0.44 / height)
     figure.legend(handles=keys, loc="center left", bbox_to_anchor=place, fontsize=9)
 
 
@@ -214,7 +217,7 @@ def map_figure(
 ) -> tuple[Figure, np.ndarray]:
     """A figure with (row, column) axes for maps, and room for a scale."""
     width, height = view.panel_inches(inches)
-    size = max(6.4, columns * (width + 0.1) + 0.6), rows * (height + 0.3) + 1
+    size = max(6.4, columns * (width + 0.15) + 0.6), rows * (height + 0.38) + 1.1
     figure = Figure(np.add(size, (0, titled * (0.3 + 0.15 * rows))).tolist())
     return figure, figure.subplots(rows, columns, squeeze=False, sharex=True, sharey=True)
 
@@ -232,13 +235,21 @@ def _km_per_cell(grid: Grid, centre: Floats) -> Floats:
     return (np.array([np.sin(azimuths), np.cos(azimuths)]) * grid.cell_km).T
 
 
+def _round_levels(degrees: Floats, labelled: Floats, count: float) -> Sequence[float]:
+    """Round values over all `degrees`, of which about `count` fall among the `labelled` ones."""
+    locator = MaxNLocator(max(2, round(count)), steps=[1, 2, 5, 10], min_n_ticks=1)
+    step = np.diff(locator.tick_values(np.nanmin(labelled), np.nanmax(labelled)))[0]
+    first, last = math.floor(np.nanmin(degrees) / step), math.ceil(np.nanmax(degrees) / step)
+    return [step * n for n in range(first, last + 1)]
+
+
 def _crossings(
-    degrees: Floats, levels: ArrayLike, half_km: float, sides: str
+    degrees: Floats, levels: Sequence[float], half_km: float, sides: str
 ) -> tuple[list[float], list[str]]:
     """Where the lines at `levels` cross an edge of the view, and their labels."""
     along_km = np.linspace(-half_km, half_km, len(degrees))
     places, labels = [], []
-    for level in np.asarray(levels):
+    for level in levels:
         before, after = degrees[:-1] - level, degrees[1:] - level
         for n in np.flatnonzero((before * after <= 0) & (before != after))[:1]:
             share = before[n] / (before[n] - after[n])

@@ -16,7 +16,9 @@ from rainfront.verification.rows import Row
 # Okabe and Ito's colours, each with a marker of its own.
 _COLOURS = ("#7f7f7f", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 _MARKERS = "sov^DP*X"
-_GUIDE = {"color": "#9aa3ab", "linewidth": 0.7, "linestyle": "--"}
+_GUIDE: dict[str, Any] = {"color": "#9aa3ab", "linewidth": 0.7, "linestyle": "--"}
+_OBSERVED: dict[str, Any] = {"color": "#d3d8dc", "linewidth": 6, "zorder": 1.8}
+_CROWDED_CORNER = 0.06
 _WIDTH_INCHES = 10.5
 _MOST_COLUMNS = 4
 
@@ -40,7 +42,7 @@ class Charts:
         panels += [
             ("RMSE (mm/h)", lowest, "rmse"),
             ("Volume bias", lowest, "volume_bias"),
-            ("Share of places forecast", lowest, "coverage"),
+            ("Coverage", lowest, "coverage"),
         ]
         figure, axes = self._figure(len(panels), 2.5)
         for panel, (title, shown, score) in zip(axes, panels, strict=True):
@@ -62,15 +64,7 @@ class Charts:
             shown = [row | {"success": 1 - row["far"]} for row in _where(rows, lead_min=lead_min)]
             self._lines(panel, shown, "success", "pod", markersize=5, linewidth=1, clip_on=False)
             for row in shown:
-                panel.annotate(
-                    f"{row['threshold']:g}",
-                    (row["success"], row["pod"]),
-                    (4, -8) if row["model"] == next(iter(self._looks)) else (-4, 4),
-                    textcoords="offset points",
-                    ha="left" if row["model"] == next(iter(self._looks)) else "right",
-                    size=7.5,
-                    color=self._looks[row["model"]]["color"],
-                )
+                self._mark_threshold(panel, row)
             panel.set_title(f"Hour {lead_min // 60}", pad=14)
         return figure
 
@@ -102,22 +96,37 @@ class Charts:
             return None
         leads_min = _values(rows, "lead_min")
         leads_min = sorted({*leads_min[: _MOST_COLUMNS - 1], leads_min[-1]})
-        observed = Line2D([], [], color=INK, linewidth=2, label="observed")
+        observed = Line2D([], [], label="observed", **_OBSERVED)
         figure, axes = self._figure(len(leads_min), 3, keys=[observed], sharey=True)
         for panel, lead_min in zip(axes, leads_min, strict=True):
             shown = _where(rows, lead_min=lead_min)
-            self._lines(panel, shown, "wavelength_km", "forecast_power", marker="")
+            self._lines(panel, shown, "wavelength_km", "forecast_power", markersize=2.5)
             truth = _where(shown, model=shown[0]["model"])
             wavelengths_km = _column(truth, "wavelength_km")
-            panel.plot(wavelengths_km, _column(truth, "observed_power"), color=INK, linewidth=2)
+            panel.plot(wavelengths_km, _column(truth, "observed_power"), **_OBSERVED)
             panel.set(xscale="log", title=f"+{lead_min} min", xlabel="Wavelength (km)")
             panel.set_yscale("log", nonpositive="mask")
-            _plain_ticks(panel, [float(f"{km:.2g}") for km in wavelengths_km[::4]])
+            low, high = np.log2(wavelengths_km[[0, -1]])
+            _plain_ticks(panel, list(2 ** np.arange(np.ceil(low), high + 0.01, 2)))
             panel.yaxis.set_major_formatter("{x:g}")
             panel.yaxis.set_minor_locator(NullLocator())
             panel.invert_xaxis()
         axes[0].set_ylabel("Power ((mm/h)² km²)")
         return figure
+
+    def _mark_threshold(self, axes: Axes, row: Row) -> None:
+        if max(row["success"], row["pod"]) < _CROWDED_CORNER:
+            return
+        on_the_right = list(self._looks).index(row["model"]) % 2 == 0
+        axes.annotate(
+            f"{row['threshold']:g}",
+            (row["success"], row["pod"]),
+            (4, -8) if on_the_right else (-4, 4),
+            textcoords="offset points",
+            ha="left" if on_the_right else "right",
+            size=7.5,
+            color=self._looks[row["model"]]["color"],
+        )
 
     def _by_threshold(
         self, rows: list[Row], draw: Callable[[Axes, list[Row]], None], label: str
@@ -150,7 +159,7 @@ class Charts:
         """The legend names the models of `rows`, or else all."""
         columns = min(columns, panels)
         lines = -(-panels // columns)
-        figure = Figure((_WIDTH_INCHES, lines * row_inches + 0.4))
+        figure = Figure((_WIDTH_INCHES, lines * (row_inches + 0.1) + 0.4))
         axes = list(figure.subplots(lines, columns, squeeze=False, sharey=sharey).flat)
         for panel in axes[panels:]:
             panel.remove()

@@ -20,7 +20,7 @@ from rainfront.verification.objects import RainObject
 
 DPI = 150
 _MAP_INCHES = 3.3
-_COLUMNS = 3
+_MOST_COLUMNS = 3
 _ETS_LEVELS = (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1)
 _ETS_COLOURS = (
     "#fffbe6", "#fee9a8", "#fdc971", "#f9a04f", "#ea7340",
@@ -39,11 +39,11 @@ def ets_maps(evaluation: Evaluation) -> tuple[Figure, float] | None:
     threshold = min(had_events, key=lambda n: abs(np.log(any_map.thresholds_mm[n])))
     view = MapView(any_map.grid, round(_MAP_INCHES * DPI))
     models, leads_min = evaluation.models, any_map.leads_min[:2]
-    figure, axes = _figure(view, len(models) * len(leads_min), 2 * len(leads_min))
-    panels = iter(axes)
-    for name, scored in models.items():
-        for lead_min, ets in zip(leads_min, scored.ets_map.ets()[:, threshold], strict=False):
-            panel, shown = next(panels), view.nearest(ets, np.nan)
+    figure, axes = map_figure(view, len(leads_min), len(models), _MAP_INCHES, titled=False)
+    for (name, scored), column in zip(models.items(), axes.T, strict=True):
+        by_hour = scored.ets_map.ets()[:, threshold]
+        for panel, lead_min, ets in zip(column, leads_min, by_hour, strict=False):
+            shown = view.nearest(ets, np.nan)
             classes = np.where(np.isnan(shown), -1, np.digitize(shown, _ETS_LEVELS[:-1]))
             palette = *_ETS_COLOURS, colours.UNKNOWN_COLOUR
             MapPanel(panel, view).paint(classes, palette, np.isnan(shown))
@@ -56,7 +56,7 @@ def ets_maps(evaluation: Evaluation) -> tuple[Figure, float] | None:
 def heaviest_case(case: HeaviestCase) -> Figure:
     any_mode = next(iter(case.forecasts.values())).mode
     view = MapView(any_mode.grid, round(_MAP_INCHES * DPI))
-    figure, (first, *others) = _figure(view, 1 + len(case.forecasts), _COLUMNS)
+    figure, (first, *others) = _figure(view, 1 + len(case.forecasts))
     MapPanel(first, view).paint_rain(case.observed_mm)
     first.set_title("observed")
     shape = case.observed_mm.shape
@@ -72,9 +72,9 @@ def heaviest_case(case: HeaviestCase) -> Figure:
     return figure
 
 
-def _figure(view: MapView, panels: int, columns: int) -> tuple[Figure, list[Axes]]:
-    rows = -(-panels // columns)
-    columns = min(columns, panels)
+def _figure(view: MapView, panels: int) -> tuple[Figure, list[Axes]]:
+    rows = -(-panels // _MOST_COLUMNS)
+    columns = -(-panels // rows)
     figure, axes = map_figure(view, rows, columns, _MAP_INCHES, titled=False)
     for panel in axes.flat[panels:]:
         panel.remove()

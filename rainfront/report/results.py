@@ -107,7 +107,7 @@ class Evaluation:
         ]
 
 
-def shown(value: float | None, form: str = ".3f") -> str:
+def shown(value: float | None, form: str = "z.3f") -> str:
     """A score as people read it; a dash where it is undefined."""
     return "-" if value is None else format(value, form)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
-from rainfront.arrays import Floats, Mask
+from rainfront.arrays import Floats
 from rainfront.verification.pointwise import equitable_threat
 from rainfront.verification.rows import Filters, Row, score_rows
 from rainfront.verification.tally import Tally, TruthName
@@ -55,9 +55,9 @@ def difference_rows(model: Sequence[DaySums], baseline: Sequence[DaySums]) -> li
     weights = np.vstack([np.ones(days), draws])  # the first row is the days as they were
     by_day = [np.array([day.sums for day in each]) for each in (model, baseline)]
     mine, theirs = (_scores(np.tensordot(weights, sums, 1), labels) for sums in by_day)
-    had_events = by_day[0][..., 3] > 0
+    events = by_day[0][..., 3]
     return [
-        label | _interval(values - others, had_events[:, used].any(axis=1))
+        label | _interval(values - others, int(np.count_nonzero(events[:, used].sum(axis=1))))
         for (label, used, values), (_, _, others) in zip(mine, theirs, strict=True)
     ]
 
@@ -84,8 +84,8 @@ def _label(score: str, lead_min: int | None = None, threshold: float | None = No
     return {"score": score, "lead_min": lead_min, "threshold": threshold}
 
 
-def _interval(differences: Floats, rainy: Mask) -> Row:
-    actual, resampled, rainy_days = float(differences[0]), differences[1:], int(rainy.sum())
+def _interval(differences: Floats, rainy_days: int) -> Row:
+    actual, resampled = float(differences[0]), differences[1:]
     low = high = None
     if rainy_days >= MIN_RAINY_DAYS and np.isfinite(actual):
         # Plain percentiles are too narrow for few days; these widen as Student's t does.
