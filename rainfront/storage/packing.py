@@ -8,7 +8,7 @@ import zstandard
 from numpy.typing import NDArray
 
 from rainfront.arrays import Floats
-from rainfront.observations import Readings, Station
+from rainfront.observations import RAW, Readings, Station, plain_raw
 from rainfront.precision import from_codes, to_codes
 from rainfront.times import Time
 
@@ -17,6 +17,7 @@ CHUNK_CELLS = 128
 _GRID_TAG = b"RFG1"
 _GRID_HEADER = struct.Struct("<4s3I")
 _READINGS_TAG = b"RFR1"
+_RAW_READINGS_TAG = b"RFR2"  # the same records, followed by those of `Readings.raw`
 _READING = np.dtype([("station", "<i4"), ("amount_mm", "<f4"), ("period_min", "<i2")])
 _LEVEL = 1
 
@@ -86,15 +87,24 @@ def pack_minute(readings: Readings) -> bytes:
     """The readings of one minute."""
     columns = [readings.station, readings.amount_mm, readings.period_min]
     records = np.rec.fromarrays(columns, dtype=_READING)
-    return _READINGS_TAG + zstandard.compress(records.tobytes(), _LEVEL)
+    raw = b"" if readings.raw is None else readings.raw.tobytes()
+    # The same readings give the same bytes, whichever others they were read with.
+    if not raw or raw == plain_raw(len(readings)).tobytes():
+        return _READINGS_TAG + zstandard.compress(records.tobytes(), _LEVEL)
+    return _RAW_READINGS_TAG + zstandard.compress(records.tobytes() + raw, _LEVEL)
 
 
 def unpack_minute(packed: bytes, time: Time, stations: tuple[Station, ...]) -> Readings:
-    _check_tag(packed[:4], _READINGS_TAG)
-    records = np.frombuffer(zstandard.decompress(packed[4:]), _READING)
-    times = np.full(len(records), time, np.int64)
+    has_raw = packed[:4] == _RAW_READINGS_TAG
+    if not has_raw:
+        _check_tag(packed[:4], _READINGS_TAG)
+    content = zstandard.decompress(packed[4:])
+    count = len(content) // (_READING.itemsize + has_raw * RAW.itemsize)
+    records = np.frombuffer(content, _READING, count)
+    raw = np.frombuffer(content, RAW, offset=records.nbytes) if has_raw else None
+    times = np.full(count, time, np.int64)
     return Readings(
-        stations, records["station"], times, records["amount_mm"], records["period_min"]
+        stations, records["station"], times, records["amount_mm"], records["period_min"], raw
     )
 
 
