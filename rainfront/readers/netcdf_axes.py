@@ -7,18 +7,16 @@ from typing import Any
 
 import numpy as np
 from netCDF4 import Variable
-from pydantic import ValidationError
 from pyproj import CRS
 from pyproj.exceptions import CRSError
 
-from rainfront.domain import describe_invalid
 from rainfront.errors import InputError, TooLargeError
 from rainfront.grid import MAX_CELLS, WGS84, Grid
 from rainfront.readers.netcdf import attributes, read_numbers, text_attribute
 from rainfront.readers.plausible import quoted
+from rainfront.readers.radar.checks import MAX_AXIS_CELLS, checked_grid
+from rainfront.readers.radar.measures import lacking
 from rainfront.readers.units import length_m
-
-MAX_AXIS_CELLS = 100_000
 
 _AXIS_NAMES = {
     "x": {"x", "xc", "rlon", "easting", "projection_x_coordinate", "grid_longitude"},
@@ -34,20 +32,17 @@ _IRREGULAR_CELLS = 0.02
 _EQUATOR_KM = 40_075
 
 
-def read_grid(rain: Variable) -> tuple[Grid, tuple[str, str]]:
+def read_grid(rain: Variable, default_crs: str | None) -> tuple[Grid, tuple[str, str]]:
     """The grid, and the dimensions of its rows and columns."""
     x, y = _find_axis(rain, "x"), _find_axis(rain, "y")
     if x.size * y.size > MAX_CELLS:
         raise TooLargeError(f"a grid of {y.size} x {x.size}; the limit is {MAX_CELLS:,} cells")
-    crs, crs_unit_m = _read_crs(rain, x)
+    crs, crs_unit_m = _read_crs(rain, x, default_crs)
     x_first, dx = _first_and_step(x, crs_unit_m)
     y_first, dy = _first_and_step(y, crs_unit_m)
-    try:
-        grid = Grid(
-            crs=crs, x_first=x_first, y_first=y_first, dx=dx, dy=dy, columns=x.size, rows=y.size
-        )
-    except ValidationError as error:
-        raise InputError(f"unusable grid: {describe_invalid(error)}") from None
+    grid = checked_grid(
+        crs=crs, x_first=x_first, y_first=y_first, dx=dx, dy=dy, columns=x.size, rows=y.size
+    )
     return grid, (y.dimensions[0], x.dimensions[0])
 
 
@@ -76,15 +71,16 @@ def _find_axis(rain: Variable, axis: str) -> Variable:
     return max(candidates, key=lambda variable: variable.name == variable.dimensions[0])
 
 
-def _read_crs(rain: Variable, x: Variable) -> tuple[str, float | None]:
+def _read_crs(rain: Variable, x: Variable, default_crs: str | None) -> tuple[str, float | None]:
     """The CRS, and its unit in metres if it is projected."""
     axis_unit_m = length_m(text_attribute(x, "units"))
     in_degrees = is_lon_or_lat(x, "x") and not axis_unit_m
     mapping = _find_mapping(rain)
     if not mapping and in_degrees:
         return WGS84, None
-    if not mapping:
-        raise InputError(f"no CRS: {quoted(rain.name)} has x and y axes but no grid_mapping")
+    if not mapping and not default_crs:
+        raise lacking(f"no CRS: {quoted(rain.name)} has x and y axes but no grid_mapping", "crs")
+    mapping = mapping or {"crs_wkt": default_crs}
     # CF gives these in the unit of the axes. Many files with axes in km give them in metres.
     origin = [name for name in ("false_easting", "false_northing") if name in mapping]
     if all(abs(float(mapping[name])) * (axis_unit_m or 1) < _EQUATOR_KM * 1000 for name in origin):

@@ -223,7 +223,7 @@ def test_packed_rain_keeps_dry_and_unknown_apart(read, packing):
 @pytest.mark.parametrize(
     ("dataset", "cause"),
     [
-        (radar(units="dBZ"), "unknown unit of rain 'dBZ'"),
+        (radar(units="K"), "unknown unit of rain 'K'"),
         (radar(units=""), "unknown unit of rain"),
         (radar([0], "mm"), "no period"),
         (radar([0, 1440], "mm"), "periods of 1440 min"),

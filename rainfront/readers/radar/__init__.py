@@ -1,0 +1,1 @@
+"""Radar formats. Each module imports its library, so they are imported only when needed."""
