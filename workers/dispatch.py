@@ -1,12 +1,13 @@
 """The API's dispatcher: keeps the queue supplied with the jobs that SQL says are ready.
 
-It holds no state. Whatever is ready and not on the queue is put there, so a wiped Redis or a
+Whatever is ready and not on the queue is put there, so a wiped Redis or a
 dead worker needs no special handling, and several dispatchers can run together.
 """
 
 import logging
 import threading
 import time
+from collections.abc import Set
 
 from redis import RedisError
 from sqlalchemy.exc import SQLAlchemyError
@@ -22,12 +23,15 @@ _QUEUED_PER_DOMAIN = 16  # so that one domain's backlog cannot hold up the other
 
 def dispatch_until(backend: Backend, stop: threading.Event) -> None:
     timers_checked_at = 0.0
+    # Between leaving the queue and being claimed a job looks lost, so it is given a moment.
+    just_queued: set[int] = set()
     while not stop.is_set():
         try:
             if time.monotonic() - timers_checked_at >= _LOOK_EVERY_S:
                 timers_checked_at = time.monotonic()
+                just_queued.clear()
                 check_timers(backend)
-            enqueue_ready(backend)
+            just_queued |= enqueue_ready(backend, just_queued)
             backend.queue.wait_for_signal(_LOOK_EVERY_S)
         except Exception as error:
             expected = isinstance(error, RedisError | SQLAlchemyError)
@@ -50,15 +54,19 @@ def check_timers(backend: Backend) -> None:
                 jobs.add(connection, domain_id, "ingest", {})
 
 
-def enqueue_ready(backend: Backend) -> None:
-    for kind in jobs.KINDS:
-        # In this order, a job that a worker takes meanwhile is seldom queued twice.
-        waiting = backend.queue.waiting(kind)
-        with backend.database.read() as connection:
-            ready = [
+def enqueue_ready(backend: Backend, just_queued: Set[int] = frozenset()) -> set[int]:
+    """Gives the ids that are now known to be on the queue."""
+    with backend.database.read() as connection:
+        ready = {
+            kind: {
                 job_id
                 for stored in backend.domains.values()
                 for job_id in jobs.startable(connection, stored.id, kind, _QUEUED_PER_DOMAIN)
-            ]
-        for job_id in sorted(set(ready) - waiting):
+                if job_id not in just_queued
+            }
+            for kind in jobs.KINDS
+        }
+    for kind, job_ids in ready.items():
+        for job_id in sorted(job_ids and job_ids - backend.queue.waiting(kind)):
             backend.queue.put(kind, job_id)
+    return set().union(*ready.values())

@@ -139,6 +139,7 @@ class _Worker(rq.SimpleWorker):
 
     def __init__(self, queue: rq.Queue, redis: Redis, stop: threading.Event) -> None:
         self._stop_event = stop
+        self._next_beat_at = 0.0
         super().__init__([queue], connection=redis, serializer="json")
 
     @property
@@ -150,7 +151,12 @@ class _Worker(rq.SimpleWorker):
             self._stop_requested = True
             if self.get_state() == rq.worker.WorkerStatus.IDLE:
                 raise rq.exceptions.StopRequested
-        super().heartbeat(*arguments, **options)  # type: ignore[arg-type]
+        if time.monotonic() >= self._next_beat_at:  # RQ would beat five times for each job
+            super().heartbeat(*arguments, **options)  # type: ignore[arg-type]
+            self._next_beat_at = time.monotonic() + _POLL_S
 
     def _install_signal_handlers(self) -> None:
         pass
+
+    def subscribe(self) -> None:
+        """RQ's remote commands are not used, and ending their thread can take a minute."""

@@ -3,9 +3,12 @@
 import contextlib
 import logging
 import threading
+import time
 from collections.abc import Callable
+from functools import partial
 
 from redis import RedisError
+from sqlalchemy import Connection
 from sqlalchemy.exc import OperationalError, SQLAlchemyError
 
 from rainfront.errors import RainfrontError
@@ -20,6 +23,7 @@ logger = logging.getLogger(__name__)
 
 _HEARTBEAT_S = jobs.LEASE_S / 5
 _RETRY_DELAY_S = 1.0
+_SERIES_S = 0.5  # then the other domains have their turn
 
 
 # Each ends by finishing its job, in the transaction that stores its work.
@@ -42,7 +46,7 @@ class Worker:
         stopped = threading.Event()
         threading.Thread(target=self._beat_until, args=(stopped,), daemon=True).start()
         try:
-            self._backend.queue.consume(self._kind, self.run_job, stop)
+            self._backend.queue.consume(self._kind, partial(self._run_series, stop), stop)
         finally:
             stopped.set()
             self.close()
@@ -51,18 +55,33 @@ class Worker:
         self._child.close()
 
     def run_job(self, job_id: int) -> None:
+        self._run(partial(jobs.claim, job_id=job_id))
+
+    def _run_series(self, stop: threading.Event, job_id: int) -> None:
+        """A domain's uploads and verifications start one at a time, so a backlog of them would
+        wait for the dispatcher and the queue at every step. The worker goes straight on instead.
+        """
+        deadline = time.monotonic() + _SERIES_S
+        job = self._run(partial(jobs.claim, job_id=job_id))
+        while job and job.kind != "inference" and time.monotonic() < deadline and not stop.is_set():
+            job = self._run(partial(_claim_successor, job))
+
+    def _run(self, claim: Callable[[Connection], Job | None]) -> Job | None:
+        """Gives the job, if there was one to attempt."""
         try:
             with self._backend.database.write() as connection:
-                self._job = jobs.claim(connection, job_id)
+                self._job = claim(connection)
             if self._job:
                 self._attempt(self._job)
                 self._backend.queue.signal()
+            return self._job
         except LeaseLostError:
-            logger.warning("job %d has gone to another worker", job_id)
+            logger.warning("a %s job has gone to another worker", self._kind)
         except SQLAlchemyError as error:  # its lease will run out, and it will be tried again
-            logger.error("job %d: %s", job_id, error)
+            logger.error("%s job: %s", self._kind, error)
         finally:
             self._job = None
+        return None
 
     def _attempt(self, job: Job) -> None:
         try:
@@ -91,6 +110,11 @@ class Worker:
                 self._backend.queue.announce(self._kind)
             if stopped.wait(_HEARTBEAT_S):
                 return
+
+
+def _claim_successor(done: Job, connection: Connection) -> Job | None:
+    ready = jobs.startable(connection, done.domain_id, done.kind, 1)
+    return jobs.claim(connection, ready[0]) if ready else None
 
 
 class _MisconfiguredError(Exception):

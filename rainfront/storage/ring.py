@@ -64,6 +64,8 @@ class RedisRing:
             logger.warning("cannot write to the ring: %s", error)
 
     def get(self, domain: str, digests: list[str]) -> list[bytes | None]:
+        if not digests:  # which Redis would refuse
+            return []
         try:
             return cast(list[bytes | None], self._redis.hmget(f"rainfront:ring:{domain}", digests))
         except RedisError as error:

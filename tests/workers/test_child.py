@@ -1,0 +1,87 @@
+import ctypes
+import os
+import subprocess
+import sys
+import time
+from contextlib import closing
+
+import pytest
+
+from rainfront.errors import InputError
+from rainfront.times import parse_time
+from tests.servers import group_is_alive, wait_for
+from workers.child import Child, ChildError, ChildTimeoutError
+
+# Backtracks for ever inside the regular expression engine, which holds the interpreter's lock.
+HANG = "import re; re.match('(a+)+$', 'a' * 99 + 'b')"
+
+
+@pytest.fixture(scope="module")
+def child():
+    with closing(Child("json")) as child:
+        yield child
+
+
+def pid_of(child):
+    return child.call(os.getpid, timeout_s=30)
+
+
+def test_one_other_process_serves_call_after_call(child):
+    assert pid_of(child) == pid_of(child) != os.getpid()
+    assert child.call(bytes.upper, b"a" * 5_000_000, timeout_s=30) == b"A" * 5_000_000
+
+
+def test_errors_come_back_and_leave_the_process_warm(child):
+    before = pid_of(child)
+    with pytest.raises(InputError, match="yesterday"):
+        child.call(parse_time, "yesterday", timeout_s=30)
+    with pytest.raises(ChildError, match="ZeroDivisionError"):
+        child.call(divmod, 1, 0, timeout_s=30)
+    assert pid_of(child) == before
+
+
+def test_a_crash_in_native_code_costs_one_call(child):
+    before = pid_of(child)
+    with pytest.raises(ChildError, match="crashed"):
+        child.call(ctypes.string_at, 0, timeout_s=30)
+    assert pid_of(child) != before
+
+
+def test_a_hang_is_ended(child):
+    before = pid_of(child)
+    with pytest.raises(ChildTimeoutError):
+        child.call(exec, HANG, timeout_s=0.2)
+    with pytest.raises(ProcessLookupError):
+        os.kill(before, 0)
+    assert pid_of(child) != before
+
+
+def test_a_deadline_ends_with_its_call(child):
+    before = pid_of(child)
+    child.call(int, timeout_s=1)
+    time.sleep(3.2)
+    assert pid_of(child) == before
+
+
+def test_niceness_is_the_childs_alone():
+    own = os.nice(0)
+    with closing(Child("json", niceness=19)) as child:
+        assert child.call(os.nice, 0, timeout_s=30) == 19
+    assert os.nice(0) == own
+
+
+@pytest.mark.parametrize(
+    ("busy_with", "timeout_s"),
+    [("pass", 600), ("import time; time.sleep(600)", 600), (HANG, 2)],
+    ids=["idle", "waiting", "hung"],
+)
+def test_no_orphan_outlives_a_killed_parent(busy_with, timeout_s):
+    call = f"exec, {'print(flush=True); ' + busy_with!r}, timeout_s={timeout_s}"
+    script = f"from workers.child import Child; c = Child('json'); c.call({call}); input()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(
+        [sys.executable, "-c", script], start_new_session=True, **pipes
+    ) as parent:
+        assert parent.stdout.readline() == b"\n"
+        parent.kill()
+    wait_for(lambda: not group_is_alive(parent.pid), 20, pause_s=0.1)
