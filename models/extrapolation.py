@@ -1,6 +1,7 @@
 """Forecasters that need no training."""
 
 import math
+from collections.abc import Iterator
 
 import cv2
 import numpy as np
@@ -39,19 +40,35 @@ class OpticalFlow:
     description = "Rain carried along its Lucas-Kanade motion, with small features fading"
 
     def predict(self, past: Frames, lead_steps: int) -> Floats:
-        motion = estimate_motion(past)
+        flow = Flow(past)
+        return flow.carry(flow.fields(), lead_steps)
+
+
+class Flow:
+    """The parts of an optical-flow forecast, for models that change the rain before it moves."""
+
+    def __init__(self, past: Frames) -> None:
+        self._past = past
+        self.motion = motion = estimate_motion(past)
         present, spread_km_h = _latest_rain(past, motion), _RADAR_SPREAD_KM_H
         if past.observed_by == "gauges":
             present = np.where(np.isnan(present), present, _mean_along_motion(past, motion))
             spread_km_h = _GAUGE_SPREAD_KM_H
         unsteadiness = min(1, _last_change(past, motion) / _CHANGE_FOR_FULL_SPREAD)
-        spread_cells_per_min = unsteadiness * spread_km_h / 60 / np.array(past.grid.cell_km)
+        self._present = present
+        self._spread_cells_per_min = unsteadiness * spread_km_h / 60 / np.array(past.grid.cell_km)
 
-        forecast = np.empty((lead_steps, *past.grid.shape), np.float32)
-        fields = fade(present, spread_cells_per_min, past.step_min)
-        offsets = origins(motion, past.grid.shape, past.step_min)
+    def fields(self) -> Iterator[Floats]:
+        """The rain at one lead after another, faded but still where it is at the issue time."""
+        return fade(self._present, self._spread_cells_per_min, self._past.step_min)
+
+    def carry(self, fields: Iterator[Floats], lead_steps: int) -> Floats:
+        """Each lead's field, moved as far as the rain travels by then."""
+        shape, step_min = self._past.grid.shape, self._past.step_min
+        forecast = np.empty((lead_steps, *shape), np.float32)
+        offsets = origins(self.motion, shape, step_min)
         for steps, lead in enumerate(forecast, start=1):
-            if steps * past.step_min * spread_cells_per_min.min() < _SMOOTH_CELLS:
+            if steps * step_min * self._spread_cells_per_min.min() < _SMOOTH_CELLS:
                 sample(next(fields), next(offsets), out=lead)
             else:
                 remap(next(fields), next(offsets), cv2.INTER_NEAREST, out=lead)

@@ -6,6 +6,10 @@ from rainfront.arrays import Floats
 from rainfront.frames import Frames
 
 
+class UnfitError(Exception):
+    """The model is sound, but cannot forecast from this input. The message says why."""
+
+
 class Forecaster(Protocol):
     name: str
     description: str

@@ -1,0 +1,28 @@
+"""The recurrent networks, in PyTorch. Only training and export import this package.
+
+`build(architecture, **sizes)` gives a `RecurrentStack`, which is called as
+
+    network(past, lead_steps, guide=None, truth=None, feed_truth=None) -> future
+
+- `past` is (batch, time, row, column), oldest first, on a grid of any size.
+- `future` is (batch, lead, row, column).
+- `guide`, shaped like `future`, is the extrapolation that a network built with `guided=True`
+  corrects. Untrained, such a network returns it unchanged.
+- For scheduled sampling, `truth` is shaped like `future` and `feed_truth` is boolean
+  (batch, lead). Where it is set, the next step reads the true frame in place of the forecast,
+  except in cells where the truth is NaN.
+
+`models.preparation` makes all of these from frames, and rain from `future`.
+"""
+
+from models.architectures import ARCHITECTURES, Sizes
+from models.networks.stack import RecurrentStack
+from rainfront.errors import InputError
+
+
+def build(architecture: str, *, guided: bool = False, **sizes: int) -> RecurrentStack:
+    """An untrained network; `sizes` are the fields of `Sizes`."""
+    if architecture not in ARCHITECTURES:
+        known = ", ".join(ARCHITECTURES)
+        raise InputError(f"no architecture {architecture[:40]!r}; choose from {known}")
+    return RecurrentStack(ARCHITECTURES[architecture], Sizes(**sizes), guided=guided)
