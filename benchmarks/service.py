@@ -1,0 +1,72 @@
+"""From a radar upload of 640 x 710 to a served nowcast, beside pysteps' computation alone."""
+
+import sys
+import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+from benchmarks.optical_flow import LEAD_STEPS, STEP_MIN, first_hour, pysteps_forecast
+from benchmarks.timing import best_times_s, report_speedup
+from rainfront.domain import domain_toml, make_domain
+from rainfront.frames import Frames
+from rainfront.observations import Scan
+from rainfront.products.netcdf import scan_bytes
+from rainfront.times import MINUTE_S, format_time
+from tests.servers import PostgresServer, RedisServer, Service
+
+DOMAIN = "/v1/domains/default"
+PEER = "pysteps LK + extrapolation"
+ROUNDS = 5
+
+
+def uploader(service: Service, past: Frames) -> Callable[[], None]:
+    """Each call sends the next scan, and waits until `latest` is the nowcast made from it."""
+    files = [
+        (format_time(time), scan_bytes(Scan(past.grid, time, STEP_MIN * MINUTE_S, rates_mm_h)))
+        for time, rates_mm_h in zip(past.times.tolist(), past.rates_mm_h, strict=True)
+    ]
+
+    def upload_next() -> None:
+        issue_time, body = files.pop(0)
+        service.http.post(f"{DOMAIN}/radar", content=body).raise_for_status()
+        service.wait_for_reply(
+            f"{DOMAIN}/nowcasts/latest",
+            lambda latest: latest["issue_time"] == issue_time,
+            pause_s=0.01,
+        )
+
+    while len(files) > ROUNDS + 1:  # the history
+        upload_next()
+    return upload_next
+
+
+def main() -> int:
+    past = first_hour()
+    domain = make_domain(
+        "default", grid=past.grid, step_min=STEP_MIN, replay=True, model="optical-flow"
+    )
+    with ExitStack() as stack:
+        database_url = stack.enter_context(PostgresServer()).create_database()
+        modes = {
+            "embedded": (),
+            "production": (database_url, stack.enter_context(RedisServer()).url),
+        }
+        contenders: dict[str, Callable[[], object]] = {}
+        for mode, urls in modes.items():
+            config = Path(stack.enter_context(tempfile.TemporaryDirectory()), "domains.toml")
+            config.write_text(domain_toml(domain))
+            service = stack.enter_context(Service(config.parent, config, *urls))
+            contenders[mode] = uploader(service, past)
+        contenders[PEER] = lambda: pysteps_forecast(past.rates_mm_h, LEAD_STEPS)
+        times_s = best_times_s(contenders, ROUNDS)
+    title = f"Upload to served nowcast on {past.grid.rows} x {past.grid.columns}"
+    reached = [
+        report_speedup(title, {mode: times_s[mode], PEER: times_s[PEER]}, target=4)
+        for mode in modes
+    ]
+    return 0 if all(reached) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
