@@ -86,15 +86,22 @@ class _Scorer:
         return HeaviestCase(case.issue_time, hourly.observed[0], forecasts)
 
     def _score(self, case: Case) -> dict[str, Scored]:
-        scored, settings = {}, self._domain.verify
+        scored: dict[str, Scored] = {}
+        first_dry: Forecast | None = None
         for forecast in self._forecasts(case.past):
             if forecast.fallback_reason:
                 self.result.fallbacks[forecast.fallback_reason] += case.repeats
-            if forecast.model not in scored:
-                tally = tally_forecast(forecast, case.truth, settings)
-                once = Scored(1, tally, map_forecast(forecast, case.truth, settings))
-                scored[forecast.model] = _repeated(once, case.repeats)
+            if first_dry and _alike(first_dry.frames, forecast.frames):
+                scored[forecast.model] = scored[first_dry.model]
+            elif forecast.model not in scored:
+                scored[forecast.model] = _repeated(self._score_once(forecast, case), case.repeats)
+            if self._dry:  # on a dry past, models as a rule agree
+                first_dry = first_dry or forecast
         return scored
+
+    def _score_once(self, forecast: Forecast, case: Case) -> Scored:
+        arguments = forecast, case.truth, self._domain.verify
+        return Scored(1, tally_forecast(*arguments), map_forecast(*arguments))
 
     def _note(self, case: Case) -> None:
         self.result.first_issue_time = self.result.first_issue_time or case.issue_time

@@ -1,6 +1,7 @@
 """The report's charts. Each takes the rows of one truth, and is None if it has nothing to show."""
 
-from collections.abc import Callable, Iterable, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import cycle
 from typing import Any
 
@@ -18,7 +19,7 @@ _COLOURS = ("#7f7f7f", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#
 _MARKERS = "sov^DP*X"
 _GUIDE: dict[str, Any] = {"color": "#9aa3ab", "linewidth": 0.7, "linestyle": "--"}
 _OBSERVED: dict[str, Any] = {"color": "#d3d8dc", "linewidth": 6, "zorder": 1.8}
-_CROWDED_CORNER = 0.06
+_LABEL_ROOM = 0.05
 _WIDTH_INCHES = 10.5
 _MOST_COLUMNS = 4
 
@@ -50,6 +51,7 @@ class Charts:
             panel.set(title=title, xlabel="Lead (min)", xlim=(0, None))
             panel.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 1.5, 3, 6, 10]))
             panel.axhline(score in ("volume_bias", "coverage"), **_GUIDE)
+        axes[-1].set_ylim(0, 1.05)
         return figure
 
     def performance(self, rows: list[Row]) -> Figure | None:
@@ -63,7 +65,7 @@ class Charts:
             _performance_background(panel)
             shown = [row | {"success": 1 - row["far"]} for row in _where(rows, lead_min=lead_min)]
             self._lines(panel, shown, "success", "pod", markersize=5, linewidth=1, clip_on=False)
-            for row in shown:
+            for row in _spaced(shown):
                 self._mark_threshold(panel, row)
             panel.set_title(f"Hour {lead_min // 60}", pad=14)
         return figure
@@ -115,8 +117,6 @@ class Charts:
         return figure
 
     def _mark_threshold(self, axes: Axes, row: Row) -> None:
-        if max(row["success"], row["pod"]) < _CROWDED_CORNER:
-            return
         on_the_right = list(self._looks).index(row["model"]) % 2 == 0
         axes.annotate(
             f"{row['threshold']:g}",
@@ -198,6 +198,16 @@ def _performance_background(axes: Axes) -> None:
     axes.spines[:].set_visible(True)
     axes.set(xlim=(0, 1), ylim=(0, 1), aspect="equal")
     axes.set(xlabel="Success ratio (1 - FAR)", ylabel="Probability of detection")
+
+
+def _spaced(rows: list[Row]) -> Iterator[Row]:
+    """The points of a performance diagram that have room for a label."""
+    taken = [(0.0, 0.0)]
+    for row in rows:
+        place = row["success"], row["pod"]
+        if all(math.dist(place, other) > _LABEL_ROOM for other in taken):
+            taken.append(place)
+            yield row
 
 
 def _plain_ticks(axes: Axes, values: list[float]) -> None:

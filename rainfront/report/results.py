@@ -68,18 +68,18 @@ class Evaluation:
         return max(scored.cases for scored in self.models.values())
 
     def rows(self, rows_of: Callable[..., list[Row]], **options: Any) -> list[Row]:
-        """The rows that a function such as `score_rows` gives for each model."""
-        return [
+        """The rows that a function such as `score_rows` gives for each model, grid first."""
+        rows = [
             {"model": name, "cases": scored.cases} | row
             for name, scored in self.models.items()
             for row in rows_of(scored.tally, **options)
         ]
+        return sorted(rows, key=lambda row: TRUTHS.index(row["truth"]))
 
     def summary_rows(self) -> list[Row]:
         """A row for each truth and model: hourly totals, or rates if the horizon is too short."""
         quantity = Filters(quantity="hourly" if self.domain.horizon_min >= 60 else "rate")
-        rows = self.rows(score_rows, filters=quantity, group_by=())
-        return sorted(rows, key=lambda row: TRUTHS.index(row["truth"]))
+        return self.rows(score_rows, filters=quantity, group_by=())
 
     def reliability_rows(self) -> list[Row]:
         return self.rows(lambda tally: reliability_rows(tally) if tally.has_probabilities else [])
