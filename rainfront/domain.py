@@ -6,7 +6,14 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 import tomli_w
-from pydantic import AfterValidator, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from rainfront.errors import InputError
 from rainfront.grid import Grid
@@ -81,6 +88,13 @@ class Domain(Section):
     verify: VerifySettings = VerifySettings()
     sources: dict[_Name, Source] = Field(default_factory=dict)
 
+    @field_validator("model")
+    @classmethod
+    def _anchor_model_folder(cls, model: str, info: ValidationInfo) -> str:
+        """A path starts from the TOML file, wherever each process was started."""
+        folder = (info.context or {}).get("config_folder")
+        return str(folder.absolute() / model) if folder and Path(model).name != model else model
+
     @model_validator(mode="after")
     def _check_sources(self) -> Self:
         if STANDARD in self.sources:
@@ -144,13 +158,16 @@ class Domain(Section):
         )
 
 
-def make_domain(name: str, **settings: Any) -> Domain:
+def make_domain(name: str, config_folder: Path | None = None, **settings: Any) -> Domain:
     """Validate a domain's settings, which may start from a `preset`."""
     preset = settings.pop("preset", None)
     if preset is not None and str(preset) not in PRESETS:
         raise InputError(f"domain {name}: no preset {preset!r}; there is {', '.join(PRESETS)}")
     try:
-        return Domain.model_validate({**PRESETS.get(preset, {}), **settings, "name": name})
+        return Domain.model_validate(
+            {**PRESETS.get(preset, {}), **settings, "name": name},
+            context={"config_folder": config_folder},
+        )
     except ValidationError as error:
         raise InputError(f"domain {name}: {describe_invalid(error)}") from None
 
@@ -177,7 +194,7 @@ def load_domains(path: Path | None) -> dict[str, Domain]:
             raise InputError(f"unknown key {next(iter(document))!r}; use [domains.NAME] tables")
         if not (isinstance(tables, dict) and tables and all(map(_is_table, tables.values()))):
             raise InputError("no [domains.NAME] table; `rainfront init` writes one")
-        return {name: make_domain(name, **table) for name, table in tables.items()}
+        return {name: make_domain(name, path.parent, **table) for name, table in tables.items()}
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except (InputError, tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
@@ -185,7 +202,7 @@ def load_domains(path: Path | None) -> dict[str, Domain]:
 
 
 def _is_table(value: object) -> bool:
-    return isinstance(value, dict) and "name" not in value
+    return isinstance(value, dict) and not {"name", "config_folder"} & value.keys()
 
 
 def domain_toml(domain: Domain) -> str:

@@ -11,7 +11,7 @@ from rainfront.readers.netcdf import check_size, read_numbers, text_attribute
 from rainfront.readers.netcdf_axes import is_lon_or_lat
 from rainfront.readers.netcdf_rain import RainArray, rain_unit
 from rainfront.readers.netcdf_times import read_time_axis
-from rainfront.readers.sources import GaugeSource
+from rainfront.readers.sources import GaugeSource, GaugeSummary
 from rainfront.times import MINUTE_S, Time, format_time
 
 MAX_STATIONS = 100_000
@@ -19,6 +19,7 @@ MAX_READINGS_AT_ONCE = 50_000_000
 
 _ID_NAMES = ("id", "station", "station_id", "station_name", "name")
 _MAX_ID_BYTES = 256
+_SUMMED_AT_ONCE = 1_000_000
 
 
 def holds_stations(rain: Variable) -> bool:
@@ -28,7 +29,7 @@ def holds_stations(rain: Variable) -> bool:
 class NetcdfGauges(GaugeSource):
     def __init__(self, rain: Variable) -> None:
         self.rejections = Rejections()
-        self._is_rate = rain_unit(rain).is_rate
+        self._unit, self._is_rate = text_attribute(rain, "units"), rain_unit(rain).is_rate
         positions = _find_positions(rain)
         assert positions is not None
         self.stations, self._columns = _read_stations(*positions, self.rejections)
@@ -51,9 +52,7 @@ class NetcdfGauges(GaugeSource):
         times, periods_min, count = self.times[span], self._periods_min[span], len(self.stations)
         if len(times) * count > MAX_READINGS_AT_ONCE:
             raise TooLargeError(f"more than {MAX_READINGS_AT_ONCE:,} readings at once")
-        amounts_mm = self._read_amounts(self._indices[span])
-        if self._is_rate:
-            amounts_mm *= periods_min[:, None] / 60
+        amounts_mm = self._read_amounts(span)
         self._reject_impossible(amounts_mm, span)
         return Readings(
             self.stations,
@@ -63,13 +62,36 @@ class NetcdfGauges(GaugeSource):
             np.repeat(periods_min, count),
         )
 
-    def _read_amounts(self, indices: Integers) -> Floats:
+    def describe(self) -> GaugeSummary:
+        total_mm, at_once = 0.0, max(1, _SUMMED_AT_ONCE // len(self.stations))
+        for start in range(0, len(self.times), at_once):
+            span = slice(start, start + at_once)
+            amounts_mm = self._read_amounts(span)
+            wet_mm = amounts_mm[amounts_mm > 0]
+            total_mm += wet_mm[np.isfinite(wet_mm)].sum(dtype=np.float64)
+            self._reject_impossible(amounts_mm, span)
+        return GaugeSummary(
+            format="OpenSense NetCDF",
+            station_count=len(self.stations),
+            start=int(self.times[0]),
+            end=int(self.times[-1]),
+            unit=self._unit,
+            quantity="rate" if self._is_rate else "amount",
+            periods_min=tuple(np.unique(self._periods_min[self._periods_min > 0]).tolist()),
+            total_mm=float(total_mm),
+            needs=(),
+        )
+
+    def _read_amounts(self, span: slice) -> Floats:
         """(time, station), read in runs of times that follow each other in the file."""
+        indices = self._indices[span]
         amounts_mm = np.empty((len(indices), len(self.stations)), np.float32)
         runs = np.split(np.arange(len(indices)), np.flatnonzero(np.diff(indices) != 1) + 1)
         for run in filter(len, runs):
             stored = self._rain.read(indices[run[0]], indices[run[-1]] + 1)
             amounts_mm[run[0] : run[-1] + 1] = stored.reshape(len(run), -1)[:, self._columns]
+        if self._is_rate:
+            amounts_mm *= self._periods_min[span, None] / 60
         return amounts_mm
 
     def _reject_impossible(self, amounts_mm: Floats, span: slice) -> None:

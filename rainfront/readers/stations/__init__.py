@@ -1,27 +1,29 @@
-"""Station data in tables: delimited text and JSON."""
+"""Station data in tables: delimited text, JSON and BUFR."""
 
 import re
 from pathlib import Path
 
-from rainfront.errors import InputError, TooLargeError
+from rainfront.errors import InputError
 from rainfront.readers.sources import GaugeSource
 from rainfront.readers.station_settings import StationSource
+from rainfront.readers.stations.bufr import bufr_rows, is_bufr
 from rainfront.readers.stations.delimited import delimited_rows
 from rainfront.readers.stations.json_rows import json_rows
 from rainfront.readers.stations.station_rows import StationRows
-
-MAX_TEXT_BYTES = 256 * 2**20
+from rainfront.readers.stations.text import decode, read_bytes
 
 _JSON_START = re.compile(r"\s*(\{|\[\s*([^\w\s]|\d|null|$))")  # but not a title in brackets
 
 
 def open_stations(path: Path, settings: StationSource) -> GaugeSource:
-    if path.stat().st_size > MAX_TEXT_BYTES:
-        raise TooLargeError(f"more than {MAX_TEXT_BYTES >> 20} MiB of text; split the file")
-    try:
-        text = path.read_bytes().decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f"unsupported format, or not UTF-8 at byte {error.start}") from None
+    """Read a whole file. Errors name the cause, and the setting that would supply it."""
+    content = read_bytes(path)
+    if is_bufr(content):
+        # BUFR says everything about itself; a section may be meant for a network's tables.
+        return StationRows(bufr_rows(path, settings.period_min), StationSource())
+    text = decode(content, settings.encoding)
+    del content
     if not text or text.isspace():
         raise InputError("the file is empty")
-    return StationRows(json_rows(text) if _JSON_START.match(text) else delimited_rows(text))
+    rows = json_rows if _JSON_START.match(text) else delimited_rows
+    return StationRows(rows(text, settings), settings)

@@ -1,31 +1,42 @@
-"""The columns of station rows, and the shape in which each text format hands its rows over."""
+"""Which column of a table holds what, and the shape in which each format hands its rows over."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from operator import itemgetter
 from typing import NamedTuple, TypeAlias
 
-from rainfront.errors import InputError, TooLargeError
+from rainfront.errors import TooLargeError
+from rainfront.readers.plausible import quoted
+from rainfront.readers.station_settings import Column, StationSource
+from rainfront.readers.stations.names import plain, split_unit, usual_columns, zone_in
 
 MAX_ROWS = 5_000_000
+ROLES = ("station", "time", "lat", "lon", "rain", "period_min")
 
-# The names of each column, the surest first. Rain has one: another name may mean another unit.
-_NAMES = {
-    "station": ("station", "stationid", "stationcode", "gauge", "gaugeid", "id", "stationname"),
-    "time": ("time", "timestamp", "datetime", "timeutc", "timestamputc", "datetimeutc"),
-    "lat": ("lat", "latitude"),
-    "lon": ("lon", "longitude", "lng", "long"),
-    "rain_mm": ("rainmm",),
-    "period_min": ("periodmin", "periodminutes", "intervalmin", "intervalminutes"),
-}
-COLUMNS = tuple(_NAMES)
-REQUIRED = COLUMNS[:-1]
+_OWN_NAMES = ("station", "time", "lat", "lon", "rainmm")
+_YEAR_FIRST = re.compile(r"\s*\d{4}-\d\d-")
 
-# The text of each of `COLUMNS`, or the reason why the row cannot be split into them.
+# The text of each of `ROLES`, or the reason why the row cannot be split into them.
 Row: TypeAlias = tuple[str, ...] | str
+Found: TypeAlias = dict[str, tuple[int, ...]]
+
+
+class Heading(NamedTuple):
+    """What a file says about all of its rows."""
+
+    rain_name: str = ""
+    unit: str | None = None
+    time_zone: str | None = None
+    station: str | None = None
+    has_stations: bool = False
+    has_positions: bool = False
+    is_own_form: bool = False  # has the very columns that Rainfront documents
 
 
 class Table(NamedTuple):
-    counted_in: str  # "line" or "row"
+    format: str
+    counted_in: str  # such as "line"
+    heading: Heading
     rows: Iterable[tuple[int, Row]]  # each with its number
 
 
@@ -35,23 +46,94 @@ def check_row_count(count: int) -> None:
         raise TooLargeError(f"more than {MAX_ROWS:,} rows; split the file")
 
 
-def find_columns(header: Sequence[str]) -> dict[str, int]:
-    """Where each column is, whatever its letter case and punctuation.
+def find_columns(header: Sequence[str], settings: StationSource) -> Found:
+    """Where the columns of each role are. In a wide table each station's is one of "rain".
 
-    >>> find_columns(["Rain (mm)", "note", "Station ID"])
-    {'station': 2, 'rain_mm': 0}
+    >>> sorted(find_columns(["Rain (mm)", "note", "Station ID"], StationSource()).items())
+    [('rain', (0,)), ('station', (2,))]
     """
-    plain = [re.sub(r"[\W_]", "", name.lower()) for name in header]
-    found = {}
-    for column, names in _NAMES.items():
-        name = next((name for name in names if name in plain), None)
-        if name and plain.count(name) > 1:
-            raise InputError(f"two columns are named {column}")
-        if name:
-            found[column] = plain.index(name)
+    stated = settings.columns.stated()
+    wanted = {"time"} if settings.wide else {*ROLES, "zone"}
+    found = usual_columns(header, wanted - stated.keys())
+    for role, columns in stated.items():
+        indices = tuple(_index(header, column) for column in columns)
+        if min(indices) >= 0:
+            found[role] = indices
+    if settings.quantity == "tip":
+        found.pop("rain", None)
+    if settings.wide and "time" in found:
+        others = (i for i, name in enumerate(header) if name.strip() and i not in found["time"])
+        found["rain"] = tuple(others)
     return found
 
 
-def lacking(found: dict[str, int]) -> str | None:
-    missing = [column for column in REQUIRED if column not in found]
-    return f"no column {', '.join(missing)}; expected {', '.join(REQUIRED)}" if missing else None
+def _index(header: Sequence[str], column: Column) -> int:
+    """The first of that name, or the only one whose name starts so; -1 if there is none."""
+    if isinstance(column, int):
+        return column - 1 if column <= len(header) else -1
+    if column in header:
+        return header.index(column)
+    names = [plain(name) for name in header]
+    if plain(column) and plain(column) in names:
+        return names.index(plain(column))
+    # Loggers add their serial number after a comma or in brackets.
+    beginnings = tuple(f"{column.casefold()}{mark}" for mark in (",", " (", "("))
+    longer = [i for i, name in enumerate(header) if name.casefold().startswith(beginnings)]
+    return longer[0] if len(longer) == 1 else -1
+
+
+def lacking(found: Found, header: Sequence[str], settings: StationSource) -> str | None:
+    for role, columns in settings.columns.stated().items():
+        if role not in found and (role != "rain" or settings.quantity != "tip"):
+            return f"no column {', '.join(map(quoted, columns))}, which columns.{role} names"
+    if "time" not in found:
+        return "no column time; name it in columns.time"
+    if not found.get("rain") and settings.quantity != "tip":
+        return "no column rain_mm; name it in columns.rain, or set wide if each station has one"
+    if len(found.get("rain", ())) > 1 and not settings.wide:
+        names = " and ".join(quoted(header[index]) for index in found["rain"][:2])
+        return f"{names} could both be the rain; choose in columns.rain"
+    if ("lat" in found) != ("lon" in found):
+        absent = "lon" if "lat" in found else "lat"
+        return f"no column {absent}; name it in columns.{absent}"
+    return None
+
+
+def heading_of(found: Found, header: Sequence[str], settings: StationSource) -> Heading:
+    rain_name = header[found["rain"][0]] if "rain" in found and not settings.wide else ""
+    zones = (zone_in(header[index]) for index in found["time"])
+    names = tuple(plain(header[index]) for role in ROLES[:5] for index in found.get(role, ()))
+    return Heading(
+        rain_name,
+        split_unit(rain_name)[1],
+        next(filter(None, zones), None),
+        has_stations="station" in found or settings.wide,
+        has_positions="lat" in found,
+        is_own_form=names == _OWN_NAMES and "zone" not in found,
+    )
+
+
+def row_splitter(
+    found: Found, header: Sequence[str], settings: StationSource
+) -> Callable[[list], Iterable[tuple[str, ...]]]:
+    """What turns the fields of one record into its rows: one, or in a wide table several."""
+    pick = itemgetter(*(found.get(role, (-1,))[0] for role in ROLES))
+    times = found["time"]
+
+    def time_of(fields: list[str]) -> str:
+        parts = [fields[index] for index in times]
+        # Beside a date, a column named time may hold the date again.
+        whole = len(parts) == 2 and _YEAR_FIRST.match(parts[1])
+        return parts[1] if whole else " ".join(parts)
+
+    def of_wide(fields: list[str]) -> Iterable[tuple[str, ...]]:
+        time = time_of(fields)
+        return [(header[index], time, "", "", fields[index], "") for index in found["rain"]]
+
+    def of_long(fields: list[str]) -> Iterable[tuple[str, ...]]:
+        station, _, *others = pick([*fields, ""])
+        return ((station, time_of(fields), *others),)
+
+    if settings.wide:
+        return of_wide
+    return of_long if len(times) > 1 else lambda fields: (pick([*fields, ""]),)

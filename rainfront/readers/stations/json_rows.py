@@ -1,26 +1,32 @@
-"""Station rows in JSON: an array of objects, one object, a wrapped array, or JSON lines."""
+"""Station rows in JSON: objects in an array, on lines, or under keys such as their time."""
 
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
-from operator import itemgetter
-from typing import Any
+from functools import lru_cache
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rainfront.errors import InputError, TooLargeError
+from rainfront.readers.plausible import quoted
+from rainfront.readers.station_settings import StationSource
 from rainfront.readers.stations.columns import (
-    COLUMNS,
+    Heading,
     Row,
     Table,
     check_row_count,
     find_columns,
+    heading_of,
     lacking,
+    row_splitter,
 )
 
 MAX_DEPTH = 20
 
+_MOST_LAYOUTS = 256
+_NESTED_HINT = "; for nested objects, see json_keys"
 # Numbers stay as they are written, so that an id such as 7.10 is the same as in CSV.
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 # Two lines that each start an object; a first line that ends in [ or { opens a list of them.
@@ -29,16 +35,38 @@ _NOT_STRUCTURE = bytes(byte for byte in range(256) if byte not in b'"[]{}')
 _DEPTH_CHANGE = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8)
 
 
-def json_rows(text: str) -> Table:
+class _Layout(NamedTuple):
+    """How to read the objects that have one list of keys."""
+
+    heading: Heading
+    used: dict[int, str]  # the keys that matter, by their place
+    split: Callable[[list], Iterable[tuple[str, ...]]]
+
+
+def json_rows(text: str, settings: StationSource) -> Table:
+    objects: Iterator[tuple[int, Any]]
     try:
-        document = _decode(text)
+        counted_in, objects = "row", enumerate(_objects(_decode(text), settings), 1)
     except json.JSONDecodeError as error:
-        if _JSON_LINES.match(text):
-            return Table("line", _rows(_json_lines(text)))
-        raise InputError(
-            f"truncated or invalid JSON: {error.msg} (line {error.lineno}, column {error.colno})"
-        ) from None
-    return Table("row", _rows(enumerate(_unwrap(document), 1)))
+        if not _JSON_LINES.match(text):
+            place = f"line {error.lineno}, column {error.colno}"
+            raise InputError(f"truncated or invalid JSON: {error.msg} ({place})") from None
+        counted_in, objects = "line", _json_lines(text)
+    if any("." in str(name) for names in settings.columns.stated().values() for name in names):
+        objects = (
+            (number, _flat(row) if isinstance(row, dict) else row) for number, row in objects
+        )
+    layout_of = lru_cache(_MOST_LAYOUTS)(lambda keys: _layout(keys, settings))
+    seen, fault = [], None
+    for number, row in objects:
+        seen.append((number, row))
+        if isinstance(row, dict) and row:
+            layout = layout_of(tuple(row))
+            if not isinstance(layout, str):
+                rows = _rows(chain(seen, objects), layout_of, layout.heading)
+                return Table("JSON", counted_in, layout.heading, rows)
+            fault = fault or layout + _NESTED_HINT * any(isinstance(v, dict) for v in row.values())
+    raise InputError(fault or "no rows; expected JSON objects")
 
 
 def _decode(text: str) -> Any:
@@ -65,10 +93,13 @@ def _json_lines(text: str) -> Iterator[tuple[int, Any]]:
                 yield number, None
 
 
-def _unwrap(document: list | dict) -> list:
+def _objects(document: list | dict, settings: StationSource) -> Iterable[Any]:
+    if settings.json_keys:
+        return _under_keys(document, settings.json_keys, {})
     if isinstance(document, list):
         return document
-    if not lacking(find_columns(list(document))):
+    keys = list(document)
+    if not lacking(find_columns(keys, settings), keys, settings):
         return [document]
     lists = [value for value in document.values() if isinstance(value, list)]
     of_objects = [rows for rows in lists if any(isinstance(row, dict) for row in rows)]
@@ -77,30 +108,67 @@ def _unwrap(document: list | dict) -> list:
     return of_objects[0] if of_objects else [document]
 
 
-def _rows(objects: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, Row]]:
-    picker = cache(_picker)
+def _under_keys(value: Any, names: tuple[str, ...], outer: dict[str, str]) -> Iterator[Any]:
+    """The rows in nested objects, each with the keys above it as columns."""
+    if isinstance(value, list):
+        for item in value:
+            yield from _under_keys(item, names, outer)
+    elif names and isinstance(value, dict):
+        for key, item in value.items():
+            yield from _under_keys(item, names[1:], {**outer, names[0]: key})
+    elif value is not None:
+        yield {**outer, **(value if isinstance(value, dict) else {"value": value})}
+
+
+def _flat(row: dict, prefix: str = "") -> dict:
+    """Inner keys become names such as "rain.1h"."""
+    flat = {}
+    for key, value in row.items():
+        flat |= (
+            _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+        )
+    return flat
+
+
+def _layout(keys: tuple[str, ...], settings: StationSource) -> _Layout | str:
+    found = find_columns(keys, settings)
+    return lacking(found, keys, settings) or _Layout(
+        heading_of(found, keys, settings),
+        {index: keys[index] for columns in found.values() for index in columns},
+        row_splitter(found, keys, settings),
+    )
+
+
+def _rows(
+    objects: Iterable[tuple[int, Any]],
+    layout_of: Callable[[tuple[str, ...]], _Layout | str],
+    heading: Heading,
+) -> Iterator[tuple[int, Row]]:
     for number, row in objects:
         if not isinstance(row, dict):
             yield number, "not a JSON object"
         elif row:
-            yield number, picker(tuple(row))(row)
+            layout, values = layout_of(tuple(row)), list(row.values())
+            if isinstance(layout, str):
+                yield number, layout
+            elif fault := _as_text(values, layout) or _mismatch(layout.heading, heading):
+                yield number, fault
+            else:
+                for each in layout.split(values):
+                    yield number, each
 
 
-def _picker(keys: tuple[str, ...]) -> Callable[[dict], Row]:
-    """What takes the columns from an object with these keys."""
-    found = find_columns(keys)
-    if fault := lacking(found):
-        return lambda row: fault
-    get = itemgetter(*(keys[index] for index in found.values()))
-    unstated = ("",) * (len(COLUMNS) - len(found))
+def _as_text(values: list, layout: _Layout) -> str | None:
+    """Turns the nulls among `values` into empty text, or says why that is not enough."""
+    for index, key in layout.used.items():
+        if type(values[index]) is not str:
+            if values[index] is not None:
+                return f"{quoted(key)} is neither a number nor text"
+            values[index] = ""
+    return None
 
-    def pick(row: dict) -> Row:
-        values = get(row) + unstated
-        if set(map(type, values)) == {str}:
-            return values
-        for column, value in zip(COLUMNS, values, strict=True):
-            if not isinstance(value, str | None):
-                return f"{column} is neither a number nor text"
-        return tuple(value or "" for value in values)
 
-    return pick
+def _mismatch(own: Heading, first: Heading) -> str | None:
+    if own is first or (own.unit, own.time_zone) == (first.unit, first.time_zone):
+        return None
+    return "its keys give another unit or time zone than the first row's; send such rows apart"

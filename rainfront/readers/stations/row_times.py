@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from datetime import date
+from datetime import UTC, date, datetime
+from typing import NamedTuple
 
 from rainfront.errors import InputError
 from rainfront.readers.plausible import FIRST_TIME, LAST_TIME, TIME_RANGE, quoted
@@ -19,7 +20,7 @@ _MONTHS = {
 }
 _CLOCK = (
     r"(?:(?:,? +| at |[t_])(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?"
-    r" *(?P<half>[ap]m)? *(?:z|utc|gmt)?"
+    r" *(?P<half>[ap]m)? *(?P<utc>z|utc|gmt)?"
     r" *(?:(?P<sign>[+-])(?P<hours>[01]?\d):?(?P<minutes>[0-5]\d)?)?)?"
 )
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?"
@@ -27,29 +28,47 @@ _YEAR_LAST = re.compile(r"(?P<first>\d\d?)[-/.](?P<next>\d\d?)[-/.](?P<year>\d{4
 _SPELLINGS = [
     re.compile(spelling)
     for spelling in (
-        r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)" + _CLOCK,
+        r"(?P<year>\d{4})[-/. 年](?P<month>\d\d?)[-/. 月](?P<day>\d\d?)日?" + _CLOCK,
+        r"(?P<year>(?:19|2\d)\d\d)(?P<month>\d\d)(?P<day>\d\d)" + _CLOCK,
         _WEEKDAY + r"(?P<day>\d\d?)\.?[- /](?P<month>[a-z]+)\.?[- /](?P<year>\d{4})" + _CLOCK,
         _WEEKDAY + r"(?P<month>[a-z]+)\.? (?P<day>\d\d?),? (?P<year>\d{4})" + _CLOCK,
-        r"(?P<year>(?:19|2\d)\d\d)(?P<month>\d\d)(?P<day>\d\d) ?"
+        r"(?P<year>(?:19|2\d)\d\d)-?(?P<month>\d\d)-?(?P<day>\d\d) ?"
         r"(?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d)?",
+        r"(?P<year>\d{4})[- ](?P<month>\d\d?)[- ](?P<day>\d\d?)"
+        r" (?P<hour>\d\d?)(?: (?P<minute>\d\d?)(?: (?P<second>\d\d?))?)?",
         _YEAR_LAST.pattern,
     )
 ]
-_ISO_8601 = re.compile(r"\d{4}-?\d\d-?\d\d(?:[t ]\d\d[\d:.,+z-]*)?")
+_ISO_8601 = re.compile(
+    r"\d{4}(?P<dash>-?)\d\d-?\d\d(?:[t ](?P<clock>\d\d[\d:.,]*)(?P<zone>z|[+-][\d:]+)?)?"
+)
+_TWO_DIGIT_YEAR = re.compile(r"\d\d?[-/. ]\w+[-/. ]\d\d\b")
+_HHMM = re.compile(r"\d \d{3,4}$")
+_UNPADDED_HHMM = re.compile(r"(?<=\d )\d{1,3}$")
 _SINCE_1970 = re.compile(r"(?P<seconds>\d{9,10})(?:\.\d*)?|(?P<of_milliseconds>\d{10})\d{3}")
 _DATE_AND_HOUR = re.compile(r"(199|20\d)\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([01]\d|2[0-4])")
 _EXAMPLE = "2026-06-06T01:30:00Z"
 
 
-def parse_times(texts: Sequence[str]) -> list[Time | str]:
-    """The time of each text of one file, or the reason why it has none.
+class Stamp(NamedTuple):
+    time: Time  # as if in UTC where `is_local`
+    is_local: bool
+    has_clock: bool = True
+    is_iso: bool = False
 
-    >>> parse_times(["13/01/1970 00:00", "02/01/1970 00:00", "1 Jan 1970 1:00 AM"])
-    [1036800, 86400, 3600]
+
+def parse_stamps(texts: Sequence[str], time_format: str | None = None) -> list[Stamp | str]:
+    """The stamp of each text of one file, or the reason why it has none.
+
+    >>> [stamp.time for stamp in parse_stamps(["13/01/1970 00:00", "02/01/1970 1:00 AM"])]
+    [1036800, 90000]
     """
     texts = [" ".join(text.split()) for text in texts]
-    day_first = _is_day_first(texts)
-    return [_time_or_fault(text, day_first) for text in texts]
+    # Spreadsheets and loggers write the time 0010 as 10.
+    if time_format.endswith(" %H%M") if time_format else any(map(_HHMM.search, texts)):
+        texts = [_UNPADDED_HHMM.sub(lambda clock: clock[0].zfill(4), text) for text in texts]
+    day_first = None if time_format else _is_day_first(texts)
+    return [_stamp_or_fault(text, time_format, day_first) for text in texts]
 
 
 def _is_day_first(texts: Sequence[str]) -> bool | None:
@@ -63,32 +82,50 @@ def _is_day_first(texts: Sequence[str]) -> bool | None:
     return orders.pop() if len(orders) == 1 else None
 
 
-def _time_or_fault(text: str, day_first: bool | None) -> Time | str:
+def _stamp_or_fault(text: str, time_format: str | None, day_first: bool | None) -> Stamp | str:
     try:
-        time = _parse(text.lower(), day_first)
+        stamp = _parse_as(text, time_format) if time_format else _parse(text.lower(), day_first)
     except InputError as error:
-        return f"time {quoted(text)} {error}; write it like {_EXAMPLE}"
+        return f"time {quoted(text)} {error}; set time_format"
     except ValueError:
-        return f"time {quoted(text)} is not a date and time such as {_EXAMPLE}"
-    if not FIRST_TIME <= time <= LAST_TIME:
+        if time_format:
+            return f"time {quoted(text)} does not fit the time_format {quoted(time_format)}"
+        return f"time {quoted(text)} is not a date and time such as {_EXAMPLE}; set time_format"
+    if not FIRST_TIME <= stamp.time <= LAST_TIME:
         return f"time {quoted(text)} is outside {TIME_RANGE}"
-    return time
+    return stamp
 
 
-def _parse(text: str, day_first: bool | None) -> Time:
-    if _ISO_8601.fullmatch(text):
+def _parse_as(text: str, time_format: str) -> Stamp:
+    has_clock, days = "%H" in time_format or "%I" in time_format, 0
+    try:
+        moment = datetime.strptime(text, time_format)
+    except ValueError:  # the day may end at 24:00
+        moment, days = datetime.strptime(text, time_format.replace("%H", "24")), 1
+        if moment.minute or moment.second:
+            raise
+    time = int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()) + days * DAY_S
+    return Stamp(time, moment.tzinfo is None, has_clock)
+
+
+def _parse(text: str, day_first: bool | None) -> Stamp:
+    if iso := _ISO_8601.fullmatch(text):
         try:
-            return parse_time(text)
+            return Stamp(parse_time(text), not iso["zone"], bool(iso["clock"]), bool(iso["dash"]))
         except InputError:
             pass  # such as 24:00
     if _DATE_AND_HOUR.fullmatch(text):
         raise InputError("is ambiguous: a date and hour, or seconds since 1970")
     if count := _SINCE_1970.fullmatch(text):
-        return int(count["seconds"] or count["of_milliseconds"])
+        return Stamp(int(count["seconds"] or count["of_milliseconds"]), is_local=False)
     for spelling in _SPELLINGS:
         if parts := spelling.fullmatch(text):
             fields = {name: value for name, value in parts.groupdict().items() if value}
-            return _midnight(fields, day_first) + _seconds_into_utc_day(fields)
+            time = _midnight(fields, day_first) + _seconds_into_utc_day(fields)
+            is_local = "utc" not in fields and "sign" not in fields
+            return Stamp(time, is_local, "hour" in fields, bool(iso and iso["dash"]))
+    if _TWO_DIGIT_YEAR.match(text):
+        raise InputError("is ambiguous: its year has two digits")
     raise ValueError(text)
 
 

@@ -1,103 +1,105 @@
 """From the text of station rows to checked columns of numbers."""
 
 import re
-from collections.abc import Callable, Sequence
-from itertools import count
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
-from rainfront.arrays import Floats, Integers, Mask
-from rainfront.domain import MAX_PERIOD_MIN
-from rainfront.observations import MAX_LISTED_REJECTIONS
+from rainfront.arrays import Floats, Mask
 from rainfront.readers import plausible
 from rainfront.readers.plausible import quoted
+from rainfront.readers.station_settings import MAX_STATED_PERIOD_MIN, StationSource
+from rainfront.readers.stations.columns import Table, check_row_count
+from rainfront.readers.stations.rows import Codes, Faults, Rows
 
-_UNSTATED = {"", "nan", "na", "n/a", "#n/a", "null", "none"}
+# Text takes ten times the memory of the numbers that it becomes.
+_ROWS_AT_ONCE = 2000
+_UNSTATED = frozenset({"", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--", "---"})
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"\s*[1-9]\d{0,2},\d{3}\s*")
-# Loggers' marks for "missing" that would pass for an hour's rain.
-_MISSING_MARKS_MM = (999, 999.9)
+# Loggers' marks for "missing" that would pass for rain.
+_MISSING_MARKS = (999, 999.9, 999.99, 6999, 7999, 9999, 9999.9, 32767, 65535, 99999, 999999)
 
 
-class Faults:
-    """The rows left out of a file. Only those that may come to be listed are described."""
+def batches(
+    table: Table, settings: StationSource, names: Codes, times: Codes, faults: Faults
+) -> Iterator[Rows]:
+    """The rows whose numbers are good."""
 
-    def __init__(self) -> None:
-        self.count = 0
-        self._described: list[tuple[int, str]] = []
+    def split_rows() -> Iterator[tuple[int, tuple[str, ...]]]:
+        for number, row in table.rows:
+            if isinstance(row, str):
+                faults.add(number, row)
+            else:
+                yield number, row
 
-    def add(self, number: int, reason: str) -> None:
-        self.count += 1
-        self._described.append((number, reason))
-        if len(self._described) > 2 * MAX_LISTED_REJECTIONS:
-            self._described = self.first()
-
-    def add_all(self, numbers: Integers, wrong: Mask, reason: Callable[[int], str]) -> None:
-        """`numbers` ascend, and `reason` takes an index into them."""
-        indices = np.flatnonzero(wrong)
-        for index in indices[:MAX_LISTED_REJECTIONS]:
-            self.add(int(numbers[index]), reason(index))
-        self.count += len(indices[MAX_LISTED_REJECTIONS:])
-
-    def first(self) -> list[tuple[int, str]]:
-        return sorted(self._described)[:MAX_LISTED_REJECTIONS]
-
-
-class Codes:
-    """Numbers each distinct text, so that it is checked once however often it comes."""
-
-    def __init__(self) -> None:
-        self.of_text: dict[str, int] = {}
-
-    def __call__(self, texts: Sequence[str]) -> Integers:
-        known = self.of_text
-        new = [text for text in dict.fromkeys(texts) if text not in known]
-        known.update(zip(new, count(len(known))))
-        return np.fromiter(map(known.__getitem__, texts), np.int32, len(texts))
+    remaining, count = split_rows(), 0
+    while batch := list(islice(remaining, _ROWS_AT_ONCE)):
+        check_row_count(count := count + len(batch))
+        numbers, texts = zip(*batch, strict=True)
+        name_texts, time_texts, lats, lons, values, periods = zip(*texts, strict=True)
+        columns = (read_numbers(lats), read_numbers(lons), _rain(values, settings))
+        rows = Rows(
+            np.array(numbers), names(name_texts), times(time_texts), *columns, read_numbers(periods)
+        )
+        rows = _checked(rows, (lats, lons, values, periods), settings, faults)
+        periods_min = np.where(np.isnan(rows.period_min), settings.period_min or 0, rows.period_min)
+        yield rows._replace(period_min=periods_min.astype(np.int16))
 
 
-def read_values(
-    numbers: Integers, columns: Sequence[Sequence[str]], faults: Faults
-) -> tuple[Mask, Floats, Floats, Floats, Integers]:
-    """From the texts of lat, lon, rain and period: which rows are good, and their values."""
-    lats, lons, amounts, periods = columns
-    lat, lon, amount_mm, period = map(_numbers, columns)
-    has_period = np.isin(period, range(1, MAX_PERIOD_MIN + 1))
-    period_min = np.where(has_period, period, 0).astype(np.int16)
-    checks: list[tuple[Mask, Callable[[int], str]]] = [
+def _checked(
+    rows: Rows, texts: tuple[Sequence[str], ...], settings: StationSource, faults: Faults
+) -> Rows:
+    lats, lons, values, periods = texts
+    period = rows.period_min
+    is_period = (period >= 1) & (period <= MAX_STATED_PERIOD_MIN) & (period == period.round())
+    marks = () if settings.quantity == "counter" else _MISSING_MARKS
+    return faults.reject(
+        rows,
         (
-            ~plausible.is_position(lat, lon),
+            ~plausible.is_position(rows.lat, rows.lon) & ~(np.isnan(rows.lat) & np.isnan(rows.lon)),
             lambda i: f"{quoted(lats[i])}, {quoted(lons[i])} {plausible.BAD_POSITION}",
         ),
         (
-            ~has_period & ~np.isnan(period),
-            lambda i: (
-                f"period_min {quoted(periods[i])} is not a whole number from 1 to {MAX_PERIOD_MIN}"
-            ),
-        ),
-        (np.isinf(amount_mm), lambda i: f"rain_mm {quoted(amounts[i])} is not a number"),
-        (
-            _maybe_thousands(amounts, lats),
-            lambda i: f"rain_mm {quoted(amounts[i])} is ambiguous: a decimal comma, or thousands",
+            ~is_period & ~np.isnan(period),
+            lambda i: f"period_min {quoted(periods[i])} is not a whole number of minutes",
         ),
         (
-            (amount_mm < 0)
-            | (amount_mm > plausible.most_rain_mm(period_min))
-            | np.isin(amount_mm, _MISSING_MARKS_MM),
-            lambda i: plausible.amount_fault(amount_mm[i], period_min[i]),
+            np.isinf(rows.value),
+            lambda i: f"rain {quoted(values[i])} is not a number; if it marks a gap, set missing",
         ),
-    ]
-    good = np.ones(len(numbers), bool)
-    for wrong, reason in checks:
-        faults.add_all(numbers, wrong & good, reason)
-        good &= ~wrong
-    return good, lat, lon, amount_mm, period_min
+        (
+            _maybe_thousands(values, lats) & (not settings.decimal_comma),
+            lambda i: f"rain {quoted(values[i])} is ambiguous; if no thousands, set decimal_comma",
+        ),
+        (rows.value < 0, lambda i: f"negative rain ({rows.value[i]:g})"),
+        (
+            (rows.value[:, None] == marks).any(axis=1),
+            lambda i: f"impossible rain ({rows.value[i]:g}), a usual mark for a gap",
+        ),
+    )
 
 
-def _numbers(texts: Sequence[str]) -> Floats:
+def _rain(texts: Sequence[str], settings: StationSource) -> Floats:
+    if settings.quantity == "tip":
+        return np.ones(len(texts))
+    if settings.rain_suffix:
+        texts = [text.strip().removesuffix(settings.rain_suffix) for text in texts]
+    if not settings.missing:
+        return read_numbers(texts)
+    marks = [str(mark).strip().lower() for mark in settings.missing]
+    values = read_numbers(["" if text.strip().lower() in marks else text for text in texts])
+    return np.where(np.isin(values, read_numbers(marks)) & np.isfinite(values), np.nan, values)
+
+
+def read_numbers(texts: Sequence[str]) -> Floats:
     """NaN where no value is stated, and infinite where the text is not a number."""
+    joined = "".join(texts)
+    if not joined:
+        return np.full(len(texts), np.nan)
     try:
-        if "_" not in "".join(texts):  # Python would read 1_0 as 10
+        if "_" not in joined:  # Python would read 1_0 as 10
             return np.fromiter(map(float, texts), np.float64, len(texts))
     except ValueError:
         pass
@@ -112,13 +114,10 @@ def _number(text: str) -> float:
     return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else np.inf
 
 
-def _maybe_thousands(amounts: Sequence[str], lats: Sequence[str]) -> Mask:
-    """An amount such as 1,234 is clear only where its row's latitude has a decimal comma."""
-    if "," not in "".join(amounts):
-        return np.zeros(len(amounts), bool)
-    return np.array(
-        [
-            "," not in lat and bool(_MAYBE_THOUSANDS.fullmatch(amount))
-            for amount, lat in zip(amounts, lats, strict=True)
-        ]
-    )
+def _maybe_thousands(values: Sequence[str], lats: Sequence[str]) -> Mask:
+    """A value such as 1,234 is clear only among numbers that plainly have decimal commas."""
+    if "," not in "".join(values):
+        return np.zeros(len(values), bool)
+    unclear = np.array([bool(_MAYBE_THOUSANDS.fullmatch(value)) for value in values])
+    others = "".join([*lats, *(v for v, maybe in zip(values, unclear, strict=True) if not maybe)])
+    return unclear & ("," not in others or "." in others)

@@ -1,134 +1,228 @@
-"""Gauge readings from a table of rows, whichever text format held it."""
-
-from collections.abc import Iterator
-from itertools import islice
-from typing import NamedTuple
+"""Gauge readings from a table of rows, whichever format held it."""
 
 import numpy as np
 
-from rainfront.arrays import Floats, Integers, Mask
+from rainfront.arrays import Integers
+from rainfront.counters import counter_rises_mm
+from rainfront.domain import MAX_PERIOD_MIN
 from rainfront.errors import InputError
-from rainfront.observations import Readings, Rejection, Rejections, Station
+from rainfront.observations import Readings, Rejection, Rejections, Station, plain_raw
 from rainfront.readers import plausible
-from rainfront.readers.sources import GaugeSource
-from rainfront.readers.stations.columns import Table
-from rainfront.readers.stations.row_times import parse_times
-from rainfront.readers.stations.row_values import Codes, Faults, read_values
-from rainfront.times import Time
+from rainfront.readers.sources import GaugeSource, GaugeSummary
+from rainfront.readers.station_settings import StationSource
+from rainfront.readers.stations import meaning
+from rainfront.readers.stations.columns import Heading, Table
+from rainfront.readers.stations.events import with_dry_spells
+from rainfront.readers.stations.positions import placed
+from rainfront.readers.stations.row_times import parse_stamps
+from rainfront.readers.stations.row_values import batches
+from rainfront.readers.stations.rows import Codes, Faults, Rows, changes, join_rows
+from rainfront.times import MINUTE_S, Time
 
-# Text takes ten times the memory of the numbers that it becomes.
-_ROWS_AT_ONCE = 2000
-
-
-class _Rows(NamedTuple):
-    number: Integers
-    name: Integers  # an index into the file's names
-    time: Integers  # at first an index into its texts of times
-    lat: Floats
-    lon: Floats
-    amount_mm: Floats
-    period_min: Integers
-
-    def select(self, which: Mask | Integers) -> "_Rows":
-        return _Rows._make(column[which] for column in self)
+_UNNAMED = "unnamed"
+_ANY_WAIT_MIN = 2**31
+_LEAST_GAPS = 2
+_NEEDS_NAME = "the file names no station; set station or columns.station"
+_NEEDS_POSITION = "no columns lat and lon; set lat and lon for one station, or station_table"
+_NEEDS_CLOCK = "the times are dates without a time of day; name both columns in columns.time"
 
 
 class StationRows(GaugeSource):
-    def __init__(self, table: Table) -> None:
-        faults, names, times = Faults(), Codes(), Codes()
-        batches = list(_batches(table, names, times, faults))
-        if batches:
-            rows = _Rows._make(map(np.concatenate, zip(*batches, strict=True)))
-            rows = _with_times(rows, list(times.of_text), faults)
-            rows, distinct_names = _with_names(rows, list(names.of_text), faults)
-            rows = _one_per_minute(rows, faults)
-        listed = [Rejection(f"{table.counted_in} {at}", why) for at, why in faults.first()]
-        if not (batches and len(rows.time)):
-            raise InputError(f"no valid row; {': '.join(listed[0])}" if listed else "no rows")
-        self.rejections = Rejections(faults.count, listed)
-        self.stations, station = _number_stations(rows, distinct_names)
-        self._readings = Readings(
-            self.stations, station, rows.time, rows.amount_mm.astype(np.float32), rows.period_min
-        )
-        self.times = np.unique(rows.time)
-        self.reading_count = len(rows.time)
+    """Reads as far as a total even where `read` lacks something, so that `describe` can say so."""
+
+    def __init__(self, table: Table, settings: StationSource) -> None:
+        self._table, self._settings = table._replace(rows=()), settings
+        self._is_counter = settings.quantity == "counter"
+        self._faults = Faults()
+        self._needs: list[str] = []
+        self._unit_text, self._unit = meaning.rain_unit(table.heading, settings)
+        rows, self._names = self._parse(table)
+        self._as_read = rows
+        rows = self._in_order(self._usable(placed(rows, self._names, settings)))
+        if settings.events or settings.quantity == "tip":
+            rows = with_dry_spells(rows, is_counter=self._is_counter)
+        elif not self._needs and (self._is_counter or not rows.period_min.any()):
+            self._needs.extend(_spacing_faults(rows))
+        self.rejections = self._rejections()
+        self._readings = self._as_readings(rows)
+        self.stations, self.reading_count = self._readings.stations, len(self._readings)
+        self.times = self._readings.time[changes(self._readings.time)]
 
     def read(self, after: Time, until: Time) -> Readings:
+        if self._needs:
+            raise InputError("; also, ".join(self._needs))
         span = np.searchsorted(self._readings.time, [after, until], side="right")
         return self._readings.select(slice(*span))
 
+    def describe(self) -> GaugeSummary:
+        rows = self._in_order(self._as_read)
+        amounts_mm = rows.value
+        if self._is_counter:
+            known = rows.select(~np.isnan(rows.value))
+            minutes = known.name.astype(np.int64) * 2 * _ANY_WAIT_MIN + known.time // MINUTE_S
+            rollovers_mm = np.full(len(minutes), self._rollover_mm)
+            amounts_mm = counter_rises_mm(minutes, known.value, rollovers_mm, _ANY_WAIT_MIN)
+        return GaugeSummary(
+            format=self._table.format,
+            station_count=int(changes(rows.name).sum()),
+            start=int(plausible.nearest_minute(rows.time).min()),
+            end=int(plausible.nearest_minute(rows.time).max()),
+            unit=self._unit_text,
+            quantity=self._settings.quantity or ("rate" if self._unit.is_rate else "amount"),
+            periods_min=tuple(np.unique(rows.period_min[rows.period_min > 0]).tolist()),
+            total_mm=float(np.nansum(amounts_mm)),
+            needs=tuple(self._needs),
+        )
 
-def _batches(table: Table, names: Codes, times: Codes, faults: Faults) -> Iterator[_Rows]:
-    """The rows whose numbers are good."""
+    @property
+    def _rollover_mm(self) -> float:
+        return (self._settings.rollover or 0) * self._unit.factor
 
-    def split_rows() -> Iterator[tuple[int, tuple[str, ...]]]:
-        for number, row in table.rows:
-            if isinstance(row, str):
-                faults.add(number, row)
-            else:
-                yield number, row
+    def _parse(self, table: Table) -> tuple[Rows, list[str]]:
+        """The good rows in file order, in mm and UTC, and the names that they point to."""
+        settings, faults, names, times = self._settings, self._faults, Codes(), Codes()
+        parts = list(batches(table, settings, names, times, faults))
+        if not parts:
+            raise self._nothing_left()
+        rows, distinct = _with_names(
+            join_rows(parts), _names(names, table.heading, settings), faults
+        )
+        texts = list(times.of_text)
+        stamps = parse_stamps(texts, settings.time_format)
+        rows = meaning.in_utc(rows, texts, stamps, table.heading, settings, faults)
+        rows = meaning.in_mm(rows, self._unit, faults)
+        if settings.time_marks == "start":
+            rows = meaning.at_period_ends(rows, faults)
+        if not len(rows.time):
+            raise self._nothing_left()
+        has_clock = any(stamp.has_clock for stamp in stamps if not isinstance(stamp, str))
+        if not has_clock and rows.period_min.max() <= MAX_PERIOD_MIN:
+            self._needs.append(_NEEDS_CLOCK)
+        if not (table.heading.has_stations or table.heading.station or settings.station):
+            self._needs.append(_NEEDS_NAME)
+        return rows, distinct
 
-    remaining = split_rows()
-    while batch := list(islice(remaining, _ROWS_AT_ONCE)):
-        row_numbers, rows = zip(*batch, strict=True)
-        name_texts, time_texts, *columns = zip(*rows, strict=True)
-        numbers = np.array(row_numbers)
-        good, *values = read_values(numbers, columns, faults)
-        yield _Rows._make([numbers, names(name_texts), times(time_texts), *values]).select(good)
+    def _in_order(self, rows: Rows) -> Rows:
+        """By name and time. A repeated stamp corrects the earlier row, but tips add up."""
+        settings = self._settings
+        if not self._is_counter:
+            # Two totals over several minutes that end in the same minute hold the same rain.
+            ends = plausible.nearest_minute(rows.time)
+            rows = rows._replace(time=np.where(rows.period_min > 1, ends, rows.time))
+        elif settings.events and not np.isnan(rows.value).all():
+            rows = rows.select(~np.isnan(rows.value))  # the logger's notes of other events
+        rows = rows.select(np.lexsort((rows.time, rows.name)))
+        is_first = changes(rows.name, rows.time)
+        if is_first.all():
+            return rows
+        last = rows.select(np.roll(is_first, -1))
+        if settings.quantity == "tip" or (settings.events and not self._is_counter):
+            return last._replace(value=np.add.reduceat(rows.value, np.flatnonzero(is_first)))
+        differs = np.abs(np.diff(rows.value))[~is_first[1:]] > 0
+        if differs.any() and len(differs) > len(is_first) / 3:
+            self._refuse_repeats()
+        return last
+
+    def _refuse_repeats(self) -> None:
+        """So many corrections mean that a column which tells the rows apart was not found."""
+        if not self._table.heading.has_stations:
+            raise InputError("many rows share a time; name their stations in columns.station")
+        if _NEEDS_CLOCK in self._needs:
+            raise InputError(_NEEDS_CLOCK)
+
+    def _usable(self, rows: Rows) -> Rows:
+        """The rows that can become readings; all of them if the file as a whole cannot."""
+        unplaced = np.isnan(rows.lat)
+        too_long = (rows.period_min > MAX_PERIOD_MIN) & (not self._is_counter)
+        if unplaced.all():
+            self._needs.append(self._why_unplaced(rows.name[0]))
+        if too_long.all():
+            self._needs.append(_period_fault(rows.period_min.min()))
+        if self._needs:
+            return rows
+        too_much = (rows.value > plausible.most_rain_mm(rows.period_min)) & (not self._is_counter)
+        usable = self._faults.reject(
+            rows,
+            (unplaced, lambda i: self._why_unplaced(rows.name[i])),
+            (too_long, lambda i: _period_fault(rows.period_min[i])),
+            (too_much, lambda i: plausible.amount_fault(rows.value[i], rows.period_min[i])),
+        )
+        if not len(usable.time):
+            raise self._nothing_left()
+        return usable
+
+    def _why_unplaced(self, name: int) -> str:
+        station = f"station {plausible.quoted(self._names[name])}"
+        if self._settings.station_table:
+            return f"{station} has no position in the station_table"
+        if self._settings.lat is not None:
+            return f"{station} has no position: lat and lon are one station's; set station_table"
+        return (
+            f"{station} has no position" if self._table.heading.has_positions else _NEEDS_POSITION
+        )
+
+    def _as_readings(self, rows: Rows) -> Readings:
+        minutes = plausible.nearest_minute(rows.time)
+        order = np.argsort(minutes, kind="stable")
+        stations, station = _number_stations(rows, self._names)
+        amounts_mm, periods_min, raw = rows.value, rows.period_min, None
+        if self._is_counter or (minutes != rows.time).any():
+            raw = plain_raw(len(minutes))
+            raw["offset_s"] = rows.time - minutes
+            if self._is_counter:
+                raw["counter_mm"], raw["rollover_mm"] = rows.value, self._rollover_mm
+                amounts_mm, periods_min = np.full(len(raw), np.nan), np.zeros_like(periods_min)
+        with np.errstate(over="ignore"):  # only in a file that `read` refuses
+            amounts_mm = amounts_mm.astype(np.float32)
+        return Readings(stations, station, minutes, amounts_mm, periods_min, raw).select(order)
+
+    def _rejections(self) -> Rejections:
+        counted_in = self._table.counted_in
+        listed = [Rejection(f"{counted_in} {at}", why) for at, why in self._faults.first()]
+        return Rejections(self._faults.count, listed)
+
+    def _nothing_left(self) -> InputError:
+        listed = self._rejections().listed
+        return InputError(f"no valid row; {': '.join(listed[0])}" if listed else "no rows")
 
 
-def _with_times(rows: _Rows, texts: list[str], faults: Faults) -> _Rows:
-    parsed = parse_times(texts)
-    wrong = np.array([isinstance(time, str) for time in parsed])[rows.time]
-    faults.add_all(rows.number, wrong, lambda i: str(parsed[rows.time[i]]))
-    times = np.array([0 if isinstance(time, str) else time for time in parsed], np.int64)
-    return rows._replace(time=times[rows.time]).select(~wrong)
+def _names(codes: Codes, heading: Heading, settings: StationSource) -> list[str]:
+    if heading.has_stations:
+        return [text.strip() for text in codes.of_text]
+    return [settings.station or heading.station or _UNNAMED] * len(codes.of_text)
 
 
-def _with_names(rows: _Rows, texts: list[str], faults: Faults) -> tuple[_Rows, list[str]]:
+def _with_names(rows: Rows, texts: list[str], faults: Faults) -> tuple[Rows, list[str]]:
     """Names are numbered in sorted order, so that the order of the rows does not matter."""
-    texts = [text.strip() for text in texts]
-    reasons = list(map(plausible.name_fault, texts))
-    wrong = np.array([reason is not None for reason in reasons])[rows.name]
-    faults.add_all(rows.number, wrong, lambda i: str(reasons[rows.name[i]]))
+    reasons, index = list(map(plausible.name_fault, texts)), rows.name
+    wrong = np.array(list(map(bool, reasons)))[index]
+    rows = faults.reject(rows, (wrong, lambda i: str(reasons[index[i]])))
     names, codes = sorted(set(texts)), Codes()
     codes(names)
-    return rows._replace(name=codes(texts)[rows.name]).select(~wrong), names
+    return rows._replace(name=codes(texts)[rows.name]), names
 
 
-def _changes(*sorted_columns: Integers | Floats) -> Mask:
-    """Which rows differ from the one before."""
-    changed = np.ones(len(sorted_columns[0]), bool)
-    changed[1:] = np.any([column[1:] != column[:-1] for column in sorted_columns], axis=0)
-    return changed
+def _period_fault(period_min: int) -> str:
+    return f"period_min is {period_min}, and nowcasts need periods from 1 to {MAX_PERIOD_MIN} min"
 
 
-def _one_per_minute(rows: _Rows, faults: Faults) -> _Rows:
-    """Sorted by time. A repeated stamp corrects the earlier row; other stamps in a minute add."""
-    rows = rows.select(np.lexsort((rows.time, rows.name, plausible.nearest_minute(rows.time))))
-    rows = rows.select(np.roll(_changes(rows.name, rows.time), -1))
-    rows = rows._replace(time=plausible.nearest_minute(rows.time))
-    is_first = _changes(rows.name, rows.time)
-    if is_first.all():
-        return rows
-    firsts = np.flatnonzero(is_first)
-    known_mm = np.add.reduceat(np.nan_to_num(rows.amount_mm), firsts)
-    # Known rain is kept; 0 beside an unknown amount is not known to be dry.
-    amount_mm = np.where(known_mm > 0, known_mm, np.add.reduceat(rows.amount_mm, firsts))
-    rows = rows.select(np.roll(is_first, -1))._replace(amount_mm=amount_mm)
-    wrong = amount_mm > plausible.most_rain_mm(rows.period_min)
-    for number, total_mm, period_min in zip(
-        rows.number[wrong], amount_mm[wrong], rows.period_min[wrong], strict=True
-    ):
-        fault = plausible.amount_fault(total_mm, period_min)
-        faults.add(int(number), f"with the station's other rows of that minute, {fault}")
-    return rows.select(~wrong)
+def _spacing_faults(rows: Rows) -> list[str]:
+    """Rows that come regularly and hours apart are long totals, not a few short ones."""
+    gaps_min = np.diff(plausible.nearest_minute(rows.time))[np.diff(rows.name) == 0] // MINUTE_S
+    if len(gaps_min) < _LEAST_GAPS or (least_min := gaps_min.min()) <= MAX_PERIOD_MIN:
+        return []
+    if np.mean(gaps_min == least_min) <= 0.5:
+        return []
+    return [
+        f"the rows are {least_min} min apart, and nowcasts need periods from 1 to "
+        f"{MAX_PERIOD_MIN} min; if each row covers no more than that, set period_min"
+    ]
 
 
-def _number_stations(rows: _Rows, names: list[str]) -> tuple[tuple[Station, ...], Integers]:
+def _number_stations(rows: Rows, names: list[str]) -> tuple[tuple[Station, ...], Integers]:
     lat, lon = plausible.tidy_positions(rows.lat, rows.lon)
     order = np.lexsort((lon, lat, rows.name))
-    is_first = _changes(rows.name[order], lat[order], lon[order])
+    is_first = changes(rows.name[order], *np.nan_to_num([lat[order], lon[order]]))
     station = np.empty(len(order), np.int32)
     station[order] = np.cumsum(is_first) - 1
     firsts = order[is_first]

@@ -1,5 +1,4 @@
 import csv
-import gzip
 import io
 import json
 import math
@@ -9,8 +8,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from rainfront.errors import InputError, TooLargeError
-from rainfront.readers.stations import MAX_TEXT_BYTES
+from rainfront.periods import resolve_readings
 from rainfront.readers.stations.columns import MAX_ROWS
+from rainfront.readers.stations.text import MAX_TEXT_BYTES
 from rainfront.times import format_time, parse_time
 
 NOON = parse_time("2020-06-01T12:00")
@@ -39,6 +39,10 @@ def listed(readings):
         (*readings.stations[station], (time - NOON) / 60, None if math.isnan(mm) else mm, period)
         for station, time, mm, period in zip(*(c.tolist() for c in columns), strict=True)
     ]
+
+
+def resolved(readings):
+    return listed(resolve_readings(readings, None))
 
 
 def one_gauge(*rows):
@@ -128,8 +132,8 @@ def test_good_rows_beside_a_bad_one_are_kept(read, line, reason):
     ("row", "reason"),
     [
         (5, "not a JSON object"),
-        (ROWS[0] | {"rain_mm": True}, "rain_mm is neither"),
-        (ROWS[0] | {"station": ["a"]}, "station is neither"),
+        (ROWS[0] | {"rain_mm": True}, "'rain_mm' is neither"),
+        (ROWS[0] | {"station": ["a"]}, "'station' is neither"),
         (ROWS[0] | {"station": "\ud800"}, "control character"),
         (ROWS[0] | {"period_min": 2.5}, "period_min '2.5'"),
         (ROWS[0] | {"period_min": 61}, "from 1 to 60"),
@@ -173,12 +177,12 @@ def test_mixed_periods_keep_their_totals(read):
 
 def test_the_last_row_of_a_stamp_wins_and_other_stamps_in_the_minute_add(read):
     rows = ("11:59:40", "1,"), ("12:00:20", "8,"), ("12:00:20+00:00", "2,"), ("12:00:30", "4,")
-    assert [row[3:5] for row in listed(read(one_gauge(*rows))[1])] == [(0, 3), (1, 4)]
+    assert [row[3:5] for row in resolved(read(one_gauge(*rows))[1])] == [(0, 3), (1, 4)]
 
 
 def test_zero_beside_unknown_in_one_minute_is_not_dry(read):
     rows = ("12:00:00", "0,"), ("12:00:10", ","), ("12:01:00", "2,"), ("12:01:10", ",")
-    assert [row[4] for row in listed(read(one_gauge(*rows))[1])] == [None, 2]
+    assert [row[4] for row in resolved(read(one_gauge(*rows))[1])] == [None, 2]
 
 
 def test_a_gauge_that_moves_is_another_station(read):
@@ -192,8 +196,8 @@ def test_a_gauge_that_moves_is_another_station(read):
         (b"", "empty"),
         (HEADER, "no rows"),
         ("[]", "no rows"),
-        (CLEAN.replace("rain_mm", "precip"), "no column rain_mm"),
-        (json.dumps(ROWS).replace("rain_mm", "rain"), "no column rain_mm"),
+        (CLEAN.replace("rain_mm", "wet"), "no column rain_mm"),
+        (json.dumps(ROWS).replace("rain_mm", "rain"), "name it rain_mm"),
         (CLEAN.replace("lon", "lon,LAT"), "two columns are named lat"),
         (CLEAN.replace("2020-06-01T", "01/06/2020 "), "ambiguous day/month order"),
         (CLEAN.removeprefix(HEADER), "no header line"),
@@ -201,7 +205,7 @@ def test_a_gauge_that_moves_is_another_station(read):
         (json.dumps({"today": ROWS, "yesterday": ROWS}), "several lists"),
         (CLEAN.encode("utf-16"), "UTF-8"),
         (CLEAN.replace("007", "Järn").encode("latin-1"), "UTF-8"),
-        (gzip.compress(CLEAN.encode(), mtime=0), "unsupported format"),
+        (b"\x89PNG\r\n\x1a\n", "unsupported format"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "bytes",
 )
