@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from typing import TYPE_CHECKING
 
 from app.api.guard import is_loopback
@@ -20,6 +21,7 @@ from workers.child import Child, start_child
 if TYPE_CHECKING:
     from rainfront.storage.jobs import Kind
     from workers.backend import Backend
+    from workers.runner import Worker
 
 logger = logging.getLogger(__name__)
 
@@ -62,12 +64,9 @@ def _background_work(backend: "Backend", children: dict["Kind", Child]) -> Itera
     from workers.dispatch import dispatch_until
 
     stop = threading.Event()
-    threads = [threading.Thread(target=dispatch_until, args=(backend, stop), daemon=True)]
-    for kind, child in children.items():
-        from workers.runner import Worker
-
-        worker = Worker(backend, kind, child)
-        threads.append(threading.Thread(target=worker.run_until, args=(stop,), daemon=True))
+    loops: list[Callable[[threading.Event], None]] = [partial(dispatch_until, backend)]
+    loops += [_worker(backend, kind, child).run_until for kind, child in children.items()]
+    threads = [threading.Thread(target=loop, args=(stop,), daemon=True) for loop in loops]
     for thread in threads:
         thread.start()
     try:
@@ -77,6 +76,12 @@ def _background_work(backend: "Backend", children: dict["Kind", Child]) -> Itera
         deadline = time.monotonic() + _SHUTDOWN_S
         for thread in threads:
             thread.join(deadline - time.monotonic())
+
+
+def _worker(backend: "Backend", kind: "Kind", child: Child) -> "Worker":
+    from workers.runner import Worker
+
+    return Worker(backend, kind, child)
 
 
 @contextmanager
@@ -147,9 +152,7 @@ def work(settings: Settings, domains: dict[str, Domain], kind: "Kind") -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
     with _children((kind,)) as children:
-        from workers.runner import Worker
-
-        worker = Worker(connect(settings, domains), kind, children[kind])
+        worker = _worker(connect(settings, domains), kind, children[kind])
         logger.info("%s worker for %s", kind, ", ".join(domains))
         worker.run_until(stop)
 
