@@ -1,8 +1,13 @@
-"""From rain at stations to rain on a grid, by inverse distance within a reach."""
+"""From rain at stations to rain on a grid, by declustered inverse distance.
 
+docs/analysis.md shows the leave-one-out errors by which the constants were chosen.
+"""
+
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.spatial import KDTree
 
@@ -14,38 +19,44 @@ from rainfront.observations import Station
 EARTH_RADIUS_KM = 6371.0
 KM_PER_DEGREE = EARTH_RADIUS_KM * np.pi / 180
 MAX_WEIGHTS = 100_000_000
-# Keeps the weight finite at a station, so that two gauges at one place are averaged.
-_SOFTENING_KM = 1.0
-_POWER = 2
+
+_POWER = 3
+# Flattens the weight near a cell's centre, so that the gauges in one cell share it.
+_SOFTENING_CELLS = 0.25
+_MAX_SOFTENING_KM = 1.25
+# Gauges beyond the reach still count: without them, a cell with one gauge in reach would copy
+# that gauge's showers. The support is held between these multiples of the reach.
+_SUPPORT_KM = 45.0
+_SUPPORT_REACHES = (1.25, 3)
+_FADE_POWER = 20
+_CLUSTER_KM = 7.0
+_CLUSTER_SHIFTS = 8
+_STATIONS_AT_ONCE = 256
 
 
 class Gridder:
     """Holds the weight of every station in every cell.
 
-    A weight depends on that station's distance alone (Franke and Little's form of Shepard's
-    weights, which fade to 0 at the reach). So a silent station drops out exactly, and a frame
-    does not depend on which other stations have ever been heard of.
+    A weight is a fixed function of distance, shared among the gauges that report from one
+    cluster. So a silent station drops out exactly, with no new search for neighbours, and a
+    frame does not depend on which other stations have ever been heard of.
     """
 
     def __init__(self, grid: Grid, stations: tuple[Station, ...], reach_km: float) -> None:
         self._shape = grid.shape
-        rows, columns = np.indices(grid.shape).reshape(2, -1)
-        cells = KDTree(earth_centred_km(*grid.lon_lat(rows, columns)))
-        lon, lat = np.array([(each.lon, each.lat) for each in stations]).reshape(-1, 2).T
-        sites = KDTree(earth_centred_km(lon, lat))
-        if cells.count_neighbors(sites, reach_km) > MAX_WEIGHTS:
-            raise TooLargeError(
-                f"more than {MAX_WEIGHTS:,} pairs of a cell and a station in reach; "
-                "use larger cells or a shorter gauges.reach_km"
-            )
-        pairs = cells.sparse_distance_matrix(sites, reach_km, output_type="ndarray")
-        distance_km = pairs["v"]
-        weights = ((reach_km - distance_km) / np.hypot(distance_km, _SOFTENING_KM)) ** _POWER
-        # By station, not by cell: the product is twice as fast with long runs of weights.
-        self._weights = sparse.csc_array(
-            (weights, (pairs["i"].astype(np.int32), pairs["j"].astype(np.int32))),
-            shape=(len(rows), len(stations)),
-        )
+        cells = cell_tree(grid, *np.indices(grid.shape))
+        sites_km = station_points_km(stations)
+        support_km = np.clip(_SUPPORT_KM, *np.multiply(_SUPPORT_REACHES, reach_km))
+        softening_km = min(_SOFTENING_CELLS * np.sqrt(np.prod(grid.cell_km)), _MAX_SOFTENING_KM)
+
+        def weight(distance_km: Floats) -> Floats:
+            fade = 1 - (distance_km / support_km) ** _FADE_POWER
+            return fade / np.hypot(distance_km, softening_km) ** _POWER
+
+        self._weights = distance_weights(cells, sites_km, (reach_km, support_km), weight)
+        self._halves = slice(cells.n), slice(cells.n, None)
+        self._members = _cluster_members(sites_km)
+        self._clusters = self._members.T
 
     def __call__(self, values: Floats) -> Floats:
         """(station,) to (row, column), or (time, station) to (time, row, column).
@@ -53,15 +64,68 @@ class Gridder:
         NaN marks a silent station, and a cell that no reporting station reaches.
         """
         reporting = np.isfinite(values.T)
-        weighted = self._weights @ np.where(reporting, values.T, 0.0)
-        with np.errstate(invalid="ignore"):
-            weighted /= self._weights @ reporting.astype(np.float64)
-        return weighted.T.astype(np.float32, order="C").reshape(*values.shape[:-1], *self._shape)
+        counted = reporting.astype(np.float64)
+        neighbours = self._clusters @ np.maximum(self._members @ counted - 1, 0)
+        shares = counted / (_CLUSTER_SHIFTS + neighbours)
+        sums = self._weights @ np.where(reporting, values.T * shares, 0.0)
+        totals = self._weights @ shares
+        near, far = self._halves
+        means = sums[near] + sums[far]
+        means /= np.where(totals[near] > 0, totals[near] + totals[far], np.nan)
+        return means.T.astype(np.float32, order="C").reshape(*values.shape[:-1], *self._shape)
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=8)
 def gridder_for(grid: Grid, stations: tuple[Station, ...], reach_km: float) -> Gridder:
     return Gridder(grid, stations, reach_km)
+
+
+def distance_weights(
+    cells: KDTree, sites_km: Floats, radii_km: Sequence[float], weight: Callable[[Floats], Floats]
+) -> sparse.csc_array:
+    """(ring * cell, site) weights by distance in km: a block of rows for each ring of `radii_km`.
+
+    Stored by site, not by cell: the product is twice as fast with long runs of weights.
+    """
+    radius_km = radii_km[-1]
+    if cells.count_neighbors(KDTree(sites_km), radius_km) > MAX_WEIGHTS:
+        raise TooLargeError(
+            f"more than {MAX_WEIGHTS:,} pairs of a cell and a station near it; "
+            "use larger cells or a shorter gauges.reach_km"
+        )
+    blocks = []
+    for some_km in np.array_split(sites_km, 1 + len(sites_km) // _STATIONS_AT_ONCE):
+        pairs = cells.sparse_distance_matrix(KDTree(some_km), radius_km, output_type="ndarray")
+        rows = pairs["i"] + cells.n * np.searchsorted(radii_km[:-1], pairs["v"])
+        places = rows.astype(np.int32), pairs["j"].astype(np.int32)
+        shape = cells.n * len(radii_km), len(some_km)
+        blocks.append(sparse.csc_array((weight(pairs["v"]), places), shape))
+    return sparse.hstack(blocks, format="csc")
+
+
+def _cluster_members(sites_km: Floats) -> sparse.csr_array:
+    """(box, site) ones, for the shared boxes of several shifted lattices fixed to the earth.
+
+    This is cell declustering. Unlike a count of neighbours, it stays linear in a dense network.
+    """
+    shifts = np.repeat(np.arange(_CLUSTER_SHIFTS), len(sites_km))
+    sites = np.tile(np.arange(len(sites_km)), _CLUSTER_SHIFTS)
+    corners = np.floor(sites_km[sites] / _CLUSTER_KM + shifts[:, None] / _CLUSTER_SHIFTS)
+    side = int(2 * EARTH_RADIUS_KM / _CLUSTER_KM) + 3
+    keys = np.ravel_multi_index((shifts, *corners.astype(int).T), (side,) * 4, mode="wrap")
+    _, boxes, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    members = sparse.csr_array((np.ones(len(sites)), (boxes, sites)), (len(counts), len(sites_km)))
+    return members[counts > 1]
+
+
+def cell_tree(grid: Grid, rows: ArrayLike, columns: ArrayLike) -> KDTree:
+    """The earth-centred positions of fractional indices, flattened."""
+    points_km = earth_centred_km(*grid.lon_lat(rows, columns))
+    return KDTree(points_km.reshape(-1, 3), balanced_tree=False)
+
+
+def station_points_km(stations: tuple[Station, ...]) -> Floats:
+    return earth_centred_km(*np.array([(each.lon, each.lat) for each in stations]).reshape(-1, 2).T)
 
 
 def earth_centred_km(lon: Floats, lat: Floats) -> Floats:

@@ -4,10 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pyproj import Geod
 
+from benchmarks.analysis_gauges import read_wet_hours, report_gridding
 from rainfront.errors import TooLargeError
 from rainfront.grid import Grid
 from rainfront.gridding import Gridder
 from rainfront.observations import Station
+from tests.support import real_data
 
 GRID = Grid(x_first=106, y_first=26, dx=0.1, dy=0.1, columns=30, rows=6)
 REACH_KM = 25
@@ -19,15 +21,53 @@ def network(seed, count=25):
     return tuple(map(Station, map(str, range(count)), lat, lon)), random.gamma(1, 5, count)
 
 
-def test_cells_match_a_weighted_mean_by_geodesic_distance():
-    stations, rates = network(0)
-    field = Gridder(GRID, stations, REACH_KM)(rates)
-    for row, column in [(0, 0), (3, 4), (5, 9)]:
-        sphere = Geod(a=6371e3, f=0)
-        km = np.array([sphere.inv(GRID.x[column], GRID.y[row], s.lon, s.lat)[2] for s in stations])
-        km /= 1000
-        weights = np.maximum(REACH_KM - km, 0) ** 2 / (km**2 + 1)
-        assert field[row, column] == pytest.approx(np.average(rates, weights=weights), rel=1e-4)
+def east_of_first_cell(*distances_km):
+    sphere = Geod(a=6371e3, f=0)
+    places = [sphere.fwd(GRID.x_first, GRID.y_first, 90, 1000 * km) for km in distances_km]
+    return tuple(Station(str(n), lat, lon) for n, (lon, lat, _) in enumerate(places))
+
+
+def test_lone_gauges_weigh_by_the_inverse_cube_of_their_distance_even_beyond_the_reach():
+    km, rates = np.array([4.0, 18.0, 32.0]), np.array([0.0, 10.0, 100.0])
+    field = Gridder(GRID, east_of_first_cell(*km), REACH_KM)(rates)
+    expected = np.average(rates, weights=(km**2 + 1.25**2) ** -1.5)
+    assert field[0, 0] == pytest.approx(expected, rel=2e-3)
+
+
+def test_ten_gauges_at_one_place_weigh_as_one():
+    alone = Gridder(GRID, east_of_first_cell(5, 30), REACH_KM)(np.array([8.0, 1.0]))
+    crowd = Gridder(GRID, east_of_first_cell(5, *[30] * 10), REACH_KM)(np.array([8.0] + [1] * 10))
+    np.testing.assert_allclose(crowd, alone, rtol=1e-6)
+
+
+def test_a_cell_is_known_only_while_a_gauge_within_the_reach_reports():
+    gridder = Gridder(GRID, east_of_first_cell(24.9, 25.1), REACH_KM)
+    assert gridder(np.array([0.0, np.nan]))[0, 0] == 0
+    assert np.isnan(gridder(np.array([np.nan, 5.0]))[0, 0])
+
+
+def test_no_stations_give_an_unknown_field():
+    assert np.isnan(Gridder(GRID, (), REACH_KM)(np.empty(0))).all()
+
+
+@given(st.integers(0, 10**6), st.floats(1, 200))
+def test_cells_lie_between_the_lowest_and_the_highest_gauge(seed, reach_km):
+    stations, rates = network(seed)
+    rates = rates.astype(np.float32)
+    field = Gridder(GRID, stations, reach_km)(rates)
+    assert not ((field < rates.min()) | (field > rates.max())).any()
+
+
+def test_a_network_built_in_several_blocks_keeps_its_stations_in_order():
+    stations, rates = network(3, count=700)
+    backwards = Gridder(GRID, stations[::-1], REACH_KM)(rates[::-1])
+    np.testing.assert_allclose(Gridder(GRID, stations, REACH_KM)(rates), backwards, rtol=1e-6)
+
+
+def test_singapore_is_gridded_better_than_by_inverse_distance_and_keeps_its_storms():
+    rmse_mm, kept = report_gridding("Singapore", [read_wet_hours(real_data("gauges/singapore.nc"))])
+    assert rmse_mm[0] < rmse_mm[1]
+    assert kept[0] > kept[1]
 
 
 @given(st.integers(0, 10**6))
