@@ -1,5 +1,6 @@
 """A warm child process for native code, which can hang or crash where no handler can stop it."""
 
+import atexit
 import contextlib
 import faulthandler
 import importlib
@@ -48,6 +49,7 @@ class Child:
         self._arguments = preload, niceness
         self._closed = self._is_warm = False
         self._start()
+        atexit.register(self.close)  # else Python would wait for a process that ignores SIGTERM
 
     def call(self, function: Callable[..., Result], *arguments: Any, timeout_s: float) -> Result:
         if not self._process.is_alive():
@@ -67,6 +69,7 @@ class Child:
         return result
 
     def close(self) -> None:
+        atexit.unregister(self.close)
         self._closed = True
         self._stop()
 
@@ -98,7 +101,9 @@ class Child:
 
 
 def _serve(pipe: Connection, preload: str, niceness: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which stops us
+    # Terminals and systemd signal the whole group. The parent finishes its job, then stops us.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     if niceness and hasattr(os, "nice"):
         os.nice(niceness)

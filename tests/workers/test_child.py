@@ -1,5 +1,6 @@
 import ctypes
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -61,6 +62,18 @@ def test_a_deadline_ends_with_its_call(child):
     child.call(int, timeout_s=1)
     time.sleep(3.2)
     assert pid_of(child) == before
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_to_stop_is_left_to_the_parent(child, number):
+    before = pid_of(child)
+    child.call(signal.raise_signal, number, timeout_s=30)
+    assert pid_of(child) == before
+
+
+def test_a_parent_that_forgets_its_child_still_exits():
+    script = "from workers.child import Child; Child('json').call(int, timeout_s=30)"
+    assert subprocess.run([sys.executable, "-c", script], timeout=60).returncode == 0
 
 
 def test_niceness_is_the_childs_alone():
