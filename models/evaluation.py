@@ -112,7 +112,9 @@ class _Scorer:
 
     def _forecasts(self, past: Frames) -> Iterable[Forecast]:
         """One at a time, as they can be large; those of a dry past are kept until it changes."""
-        names = dict.fromkeys(choose(model, past).name for model in self._models)
+        names = dict.fromkeys(
+            choose(model, past, self._domain.lead_steps).name for model in self._models
+        )
         made = (make_forecast(name, past, self._domain.lead_steps) for name in names)
         if (past.rates_mm_h > 0).any():
             self._dry = None

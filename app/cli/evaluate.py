@@ -31,7 +31,9 @@ def evaluate(
     out: Annotated[Path, typer.Option(help="The folder for the tables and report.html.")],
     model: Annotated[
         list[str] | None,
-        typer.Option(help="One of `rainfront models`; may be repeated. Default: the domain's."),
+        typer.Option(
+            help="One of `rainfront models`, or a model folder; may be repeated. Default: the domain's."
+        ),
     ] = None,
     times: Annotated[
         Path | None, typer.Option(help="A text file with one ISO 8601 issue time on each line.")

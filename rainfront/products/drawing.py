@@ -238,7 +238,8 @@ def _km_per_cell(grid: Grid, centre: Floats) -> Floats:
 def _round_levels(degrees: Floats, labelled: Floats, count: float) -> Sequence[float]:
     """Round values over all `degrees`, of which about `count` fall among the `labelled` ones."""
     locator = MaxNLocator(max(2, round(count)), steps=[1, 2, 5, 10], min_n_ticks=1)
-    step = np.diff(locator.tick_values(np.nanmin(labelled), np.nanmax(labelled)))[0]
+    ticks = locator.tick_values(float(np.nanmin(labelled)), float(np.nanmax(labelled)))
+    step = ticks[1] - ticks[0]
     first, last = math.floor(np.nanmin(degrees) / step), math.ceil(np.nanmax(degrees) / step)
     return [step * n for n in range(first, last + 1)]
 

@@ -93,6 +93,13 @@ def test_a_dry_archive_says_that_there_is_nothing_to_measure(dry):
     assert not {"nan", "None"} & set(report.text.split())
 
 
+def test_half_an_hour_of_rain_is_not_called_dry(tmp_path):
+    path = write_radar(tmp_path / "radar.nc", {n: shower(n) for n in range(3)})
+    report = Page(page.report_html(evaluated(path, small_domain()), []))
+    assert "only rates are scored" in report.text
+    assert "No rain was observed" not in report.text
+
+
 def test_a_horizon_under_an_hour_is_reported_in_rates(tmp_path):
     path = write_radar(tmp_path / "radar.nc", {n: shower(n) for n in range(5)})
     write_folder(evaluated(path, small_domain(horizon_min=30)), [], tmp_path / "out")
