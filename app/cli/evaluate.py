@@ -31,9 +31,7 @@ def evaluate(
     out: Annotated[Path, typer.Option(help="The folder for the tables and report.html.")],
     model: Annotated[
         list[str] | None,
-        typer.Option(
-            help="One of `rainfront models`, or a model folder; may be repeated. Default: the domain's."
-        ),
+        typer.Option(help="A model's name or folder; may be repeated. Default: the domain's."),
     ] = None,
     times: Annotated[
         Path | None, typer.Option(help="A text file with one ISO 8601 issue time on each line.")
