@@ -35,7 +35,19 @@ def counter_rises_mm(
     rises_mm[down] = _through_fall_mm(
         totals_mm[down - 1], totals_mm[down], rollovers_mm[down], waits_min
     )
+    back = _back_from_leaps(minutes, totals_mm, down[down > 1], lookback_min)
+    rises_mm[back] = np.minimum(rises_mm[back], totals_mm[back] - totals_mm[back - 2])
     return rises_mm
+
+
+def _back_from_leaps(
+    minutes: Integers, totals_mm: Floats, falls: Integers, lookback_min: int
+) -> Integers:
+    """The falls that only undo one false value."""
+    most_mm = np.maximum(minutes[falls - 1] - minutes[falls - 2], 1) * _RESTART_MM_PER_MIN
+    leapt = totals_mm[falls - 1] - totals_mm[falls - 2] > most_mm
+    in_reach = minutes[falls] - minutes[falls - 2] <= lookback_min
+    return falls[leapt & in_reach & (totals_mm[falls] >= totals_mm[falls - 2])]
 
 
 def _peaks_mm(minutes: Integers, totals_mm: Floats, at: Integers, lookback_min: int) -> Floats:

@@ -73,9 +73,10 @@ def test_a_default_period_stops_at_the_previous_reading():
         ([152.31, 152.3, 152.31, 152.28, 152.4], 0, [0, 0, 0, 0.09]),
         ([152, 140, 141], 0, [NAN, 1]),
         ([5, 900, 901], 0, [NAN, 1]),
+        ([3, 900, 3.5], 0, [NAN, 0.5]),
         ([5, NAN, 6], 0, [NAN, 1]),
     ],
-    ids="large reset rollover early-reset dropout wobble emptied leap missing".split(),  # noqa: SIM905
+    ids="large reset rollover early-reset dropout wobble emptied leap spike missing".split(),  # noqa: SIM905
 )
 def test_counters(totals_mm, rollover_mm, rain_mm):
     resolved = resolve_readings(counter(range(len(totals_mm)), totals_mm, rollover_mm), None)

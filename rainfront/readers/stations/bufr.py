@@ -129,7 +129,8 @@ def _rows(elements: _Elements) -> Iterator[Row]:
     if not totals:
         return
     try:
-        time = datetime(*(int(report[part]) for part in _DATE), tzinfo=UTC).timestamp()  # type: ignore[misc]
+        year, month, day, hour, minute = (int(report[part]) for part in _DATE)
+        time = datetime(year, month, day, hour, minute, tzinfo=UTC).timestamp()
     except (TypeError, ValueError):
         yield "a report has no valid time"
         return

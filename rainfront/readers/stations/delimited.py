@@ -21,7 +21,7 @@ from rainfront.readers.stations.columns import (
     lacking,
     row_splitter,
 )
-from rainfront.readers.stations.names import split_unit
+from rainfront.readers.stations.names import split_unit, unit_size
 
 MAX_TITLE_LINES = 100
 SEPARATORS = ",;\t| "
@@ -47,8 +47,8 @@ def delimited_rows(text: str, settings: StationSource) -> Table:
     lines = split_lines(text)
     layout = _by_numbers(lines, settings) if settings.is_headerless else _by_header(lines, settings)
     heading = heading_of(layout.found, layout.header, settings)
+    title = fields_of(lines[max(layout.skipped_lines - 2, 0)], layout.separator)
     layout, heading = _below_subheaders(lines, layout, heading)
-    title = fields_of(lines[0], layout.separator)
     is_toa5 = title[:1] == ["TOA5"] and len(title) > 1
     if is_toa5:
         heading = heading._replace(station=title[1])
@@ -86,7 +86,7 @@ def _by_header(lines: list[str], settings: StationSource) -> _Layout:
                 lack = lacking(found, header, settings)
                 if not lack and not _is_title(islice(lines, number, None), separator, header):
                     return _Layout(separator, header, found, number)
-                if lack and len(found) > nearest and len(header) > 1:
+                if lack and len(found) > max(nearest, separator == " ") and len(header) > 1:
                     nearest, fault = len(found), lack
         if fault:
             raise InputError(fault + ". Fixed-width files are not read" * (separators == " "))
@@ -113,11 +113,12 @@ def _by_numbers(lines: list[str], settings: StationSource) -> _Layout:
     stated = settings.columns.stated()
     least = max(int(column) for columns in stated.values() for column in columns)
     first = settings.time_line or 0
-    for separator in SEPARATORS:
+    # Commas and spaces also come inside fields. A single column has no separator.
+    for separator in ";\t|, ":
         sample = [fields_of(line, separator) for line in lines[first : first + _SAMPLE_LINES]]
         widths = Counter(len(fields) for fields in sample if _has_digit(*fields))
-        width = max(widths, key=widths.__getitem__, default=0)
-        if width < least or (width == 1 and separator != ","):
+        width = max(widths, key=lambda each: (widths[each], each), default=0)
+        if width < (least if separator == "," else max(least, 2)):
             continue
         found = find_columns([""] * width, settings)
         if fault := lacking(found, [""] * width, settings):
@@ -145,14 +146,17 @@ def _below_subheaders(
     done, found = layout.skipped_lines, layout.found
     for line in lines[done : done + _MAX_SUBHEADER_LINES]:
         fields = fields_of(line, layout.separator)
-        if len(fields) < _width(layout.header) and _has_digit(line):
+        if line.count('"') % 2 or (len(fields) < _width(layout.header) and _has_digit(line)):
             break
         fields += [""] * len(layout.header)
         rain = fields[found["rain"][0]] if "rain" in found else ""
         name, unit = split_unit(rain)
-        if unit and not name and not _has_digit(rain):
+        has_time = _has_digit(*(fields[index] for index in found["time"]))
+        if unit and not name and not (has_time and _has_digit(rain)):
+            if heading.unit and unit_size(heading.unit) != unit_size(unit):
+                raise InputError(f"the rain is in {heading.unit} by its name, but in {unit} below")
             heading = heading._replace(unit=unit)
-        elif _has_digit(*(fields[index] for index in found["time"])) or _starts_number(rain):
+        elif has_time or _starts_number(rain):
             break
         done += 1
     return layout._replace(skipped_lines=done), heading

@@ -122,7 +122,7 @@ def _under_keys(value: Any, names: tuple[str, ...], outer: dict[str, str]) -> It
 
 def _flat(row: dict, prefix: str = "") -> dict:
     """Inner keys become names such as "rain.1h"."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in row.items():
         flat |= (
             _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}

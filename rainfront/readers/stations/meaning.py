@@ -7,10 +7,10 @@ from rainfront.readers.plausible import quoted
 from rainfront.readers.station_settings import StationSource, find_zone
 from rainfront.readers.stations import zones
 from rainfront.readers.stations.columns import Heading
-from rainfront.readers.stations.names import may_be_running_total
+from rainfront.readers.stations.names import may_be_running_total, unit_size
 from rainfront.readers.stations.row_times import Stamp
 from rainfront.readers.stations.rows import Faults, Rows
-from rainfront.readers.units import RainUnit, parse_rain_unit
+from rainfront.readers.units import RainUnit
 from rainfront.times import MINUTE_S
 
 _NO_STAMP = Stamp(0, is_local=False)
@@ -25,20 +25,14 @@ def rain_unit(heading: Heading, settings: StationSource) -> tuple[str, RainUnit]
         raise InputError(
             f'{column} has no unit; set unit, such as "mm" or, for tips, "0.2 mm"{own}'
         )
-    unit = _parse_unit(text)
-    if settings.unit and _parse_unit(settings.unit) != unit:
+    unit = unit_size(text)
+    if settings.unit and unit_size(settings.unit) != unit:
         raise InputError(f"{column} is in {text}, but unit is set to {settings.unit}")
     if settings.quantity and unit.is_rate != (settings.quantity == "rate"):
         raise InputError(f"quantity is {settings.quantity}, which the unit {text} does not fit")
     if not (settings.quantity or unit.is_rate) and may_be_running_total(heading.rain_name):
         raise InputError(f'{column} may be a running total; set quantity to "counter" or "amount"')
     return text, unit
-
-
-def _parse_unit(text: str) -> RainUnit:
-    depth = text.lstrip("0123456789.")
-    unit = parse_rain_unit(depth)
-    return unit._replace(factor=unit.factor * float(text.removesuffix(depth) or 1))
 
 
 def in_mm(rows: Rows, unit: RainUnit, faults: Faults) -> Rows:

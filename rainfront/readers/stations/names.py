@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from rainfront.errors import InputError
+from rainfront.readers.units import RainUnit, parse_rain_unit
 
 # The surest first.
 _NAMES = {
     "station": "station stationid stationsid stationcode stationnumber stn gauge gaugeid site "
     "siteid id stationname sitename",
     "stamp": "timestamp datetime datahora fechahora",
-    "date": "date datum fecha data",
+    "date": "date datum fecha",
     "clock": "time uhrzeit zeit hora heure",
     "lat": "lat latitude latitud latdeg latitudedeg",
     "lon": "lon longitude longitud lng long londeg longitudedeg",
@@ -26,7 +27,7 @@ _RAIN = re.compile(
 )
 _UNIT = re.compile(
     r"(?:^|[\s_(\[,/])(?P<size>\d*\.\d+ ?)?(?P<depth>mm|cm|inches|inch|in)"
-    r"(?:(?:[/_ ]|[_ ]per[_ ])?(?P<per>hour|hr|h|min)(?:-1)?)?[)\]]?(?:_tot|_avg)?$"
+    r"(?:(?:[/_ ]|[_ ]per[_ ])?(?P<per>hour|hr|h|min)(?:-1)?)?[)\]]?(?:[_ ]?tot)?$"
 )
 _ZONE = re.compile(r"(?<![a-z])(?:utc|gmt)(?: ?[+-]\d\d?(?::?\d\d)?)?(?![a-z\d])")
 _RUNNING_TOTAL = re.compile(r"cum|count|total|since|daily|today")
@@ -41,6 +42,11 @@ def _folded(name: str) -> str:
     return unicodedata.normalize("NFKC", name[:200]).casefold().strip()
 
 
+def station_name(text: str) -> str:
+    """Systems differ in how they store an accent."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
 def split_unit(name: str) -> tuple[str, str | None]:
     """A name without its unit, and the unit.
 
@@ -52,6 +58,12 @@ def split_unit(name: str) -> tuple[str, str | None]:
         return plain(name), None
     per = {None: "", "min": "/min"}.get(unit["per"], "/h")
     return plain(name[: unit.start()]), f"{unit['size'] or ''}{unit['depth']}{per}"
+
+
+def unit_size(text: str) -> RainUnit:
+    depth = text.lstrip("0123456789.")
+    unit = parse_rain_unit(depth)
+    return unit._replace(factor=unit.factor * float(text.removesuffix(depth) or 1))
 
 
 def zone_in(name: str) -> str | None:
@@ -69,13 +81,13 @@ def may_be_running_total(name: str) -> bool:
 
 def usual_columns(header: Sequence[str], wanted: set[str]) -> dict[str, tuple[int, ...]]:
     """Where the header has those of the `wanted` columns that go by a usual name."""
-    names = [plain(_ZONE.sub("", _folded(name))) for name in header]
+    names = _without_zones(header)
 
     def find(*roles: str) -> tuple[int, ...]:
         """The columns of the roles, up to the first that is absent."""
         name = next((name for name in _NAMES[roles[0]].split() if name in names), None)
         if name and names.count(name) > 1:
-            raise InputError(f"two columns are named {name}")
+            raise InputError(f"two columns are named {name}; choose one by number in columns")
         return (names.index(name), *(find(*roles[1:]) if roles[1:] else ())) if name else ()
 
     found = {role: find(role) for role in wanted - {"time", "rain"}}
@@ -91,6 +103,17 @@ def usual_columns(header: Sequence[str], wanted: set[str]) -> dict[str, tuple[in
     if "rain" in wanted:
         found["rain"] = _rain_columns(header, names)
     return {role: columns for role, columns in found.items() if columns}
+
+
+def _without_zones(header: Sequence[str]) -> list[str]:
+    """Plain names. Of "time" and "time_utc", only the surer one keeps its name."""
+    zoned = {
+        i: plain(_ZONE.sub("", _folded(name))) for i, name in enumerate(header) if zone_in(name)
+    }
+    taken = set(zoned.values())
+    return [
+        zoned.get(i, "" if name in taken else name) for i, name in enumerate(map(plain, header))
+    ]
 
 
 def _rain_columns(header: Sequence[str], names: list[str]) -> tuple[int, ...]:

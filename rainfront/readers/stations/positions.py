@@ -15,7 +15,7 @@ from rainfront.readers.stations.delimited import (
     records,
     split_lines,
 )
-from rainfront.readers.stations.names import usual_columns
+from rainfront.readers.stations.names import station_name, usual_columns
 from rainfront.readers.stations.row_values import read_numbers
 from rainfront.readers.stations.rows import Rows
 from rainfront.readers.stations.text import decode, read_bytes
@@ -61,7 +61,7 @@ def _parse_table(content: bytes, encoding: str) -> dict[str, tuple[float, float]
     lats, lons = (read_numbers([row[index] for row in rows]) for index in (1, 2))
     positions: dict[str, tuple[float, float]] = {}
     for index in np.flatnonzero(plausible.is_position(lats, lons)):
-        name, position = rows[index][0].strip(), (lats[index], lons[index])
+        name, position = station_name(rows[index][0]), (lats[index], lons[index])
         if positions.setdefault(name, position) != position:
             raise InputError(f"station {plausible.quoted(name)} has two positions")
     return positions

@@ -42,7 +42,11 @@ _SPELLINGS = [
 _ISO_8601 = re.compile(
     r"\d{4}(?P<dash>-?)\d\d-?\d\d(?:[t ](?P<clock>\d\d[\d:.,]*)(?P<zone>z|[+-][\d:]+)?)?"
 )
-_TWO_DIGIT_YEAR = re.compile(r"\d\d?[-/. ]\w+[-/. ]\d\d\b")
+_UNREADABLE = {
+    r"\d\d?[-/. ]\w+[-/. ]\d\d\b": "is ambiguous: its year has two digits; set time_format",
+    r"\d\d?:\d\d[\d:]*$": "is not a date, only a time of day; name both columns in columns.time",
+    r"[2-7]\d{4}\b": "is not a date but a spreadsheet's day number; format the column as dates",
+}
 _HHMM = re.compile(r"\d \d{3,4}$")
 _UNPADDED_HHMM = re.compile(r"(?<=\d )\d{1,3}$")
 _SINCE_1970 = re.compile(r"(?P<seconds>\d{9,10})(?:\.\d*)?|(?P<of_milliseconds>\d{10})\d{3}")
@@ -86,7 +90,7 @@ def _stamp_or_fault(text: str, time_format: str | None, day_first: bool | None) 
     try:
         stamp = _parse_as(text, time_format) if time_format else _parse(text.lower(), day_first)
     except InputError as error:
-        return f"time {quoted(text)} {error}; set time_format"
+        return f"time {quoted(text)} {error}"
     except ValueError:
         if time_format:
             return f"time {quoted(text)} does not fit the time_format {quoted(time_format)}"
@@ -115,7 +119,7 @@ def _parse(text: str, day_first: bool | None) -> Stamp:
         except InputError:
             pass  # such as 24:00
     if _DATE_AND_HOUR.fullmatch(text):
-        raise InputError("is ambiguous: a date and hour, or seconds since 1970")
+        raise InputError("is ambiguous: a date and hour, or seconds since 1970; set time_format")
     if count := _SINCE_1970.fullmatch(text):
         return Stamp(int(count["seconds"] or count["of_milliseconds"]), is_local=False)
     for spelling in _SPELLINGS:
@@ -124,8 +128,9 @@ def _parse(text: str, day_first: bool | None) -> Stamp:
             time = _midnight(fields, day_first) + _seconds_into_utc_day(fields)
             is_local = "utc" not in fields and "sign" not in fields
             return Stamp(time, is_local, "hour" in fields, bool(iso and iso["dash"]))
-    if _TWO_DIGIT_YEAR.match(text):
-        raise InputError("is ambiguous: its year has two digits")
+    for spelling, fault in _UNREADABLE.items():
+        if re.match(spelling, text):
+            raise InputError(fault)
     raise ValueError(text)
 
 
@@ -135,7 +140,7 @@ def _midnight(fields: dict[str, str], day_first: bool | None) -> Time:
         if max(first, following) > 12:
             day_first = first > 12
         if day_first is None and first != following:
-            raise InputError("has an ambiguous day/month order")
+            raise InputError("has an ambiguous day/month order; set time_format")
         day, month = (first, following) if day_first else (following, first)
     else:
         day, month = int(fields["day"]), _MONTHS.get(fields["month"]) or int(fields["month"])

@@ -18,7 +18,7 @@ _ROWS_AT_ONCE = 2000
 _UNSTATED = frozenset({"", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--", "---"})
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"\s*[1-9]\d{0,2},\d{3}\s*")
-# Loggers' marks for "missing" that would pass for rain.
+# Loggers' marks for "missing" that would pass for rain. A counter may well rest on those below 1000.
 _MISSING_MARKS = (999, 999.9, 999.99, 6999, 7999, 9999, 9999.9, 32767, 65535, 99999, 999999)
 
 
@@ -39,10 +39,13 @@ def batches(
         check_row_count(count := count + len(batch))
         numbers, texts = zip(*batch, strict=True)
         name_texts, time_texts, lats, lons, values, periods = zip(*texts, strict=True)
-        columns = (read_numbers(lats), read_numbers(lons), _rain(values, settings))
-        rows = Rows(
-            np.array(numbers), names(name_texts), times(time_texts), *columns, read_numbers(periods)
+        columns = (
+            read_numbers(lats),
+            read_numbers(lons),
+            _rain(values, table.heading.unit, settings),
         )
+        stated_min: np.ndarray = read_numbers(periods)  # whole numbers once they are checked
+        rows = Rows(np.array(numbers), names(name_texts), times(time_texts), *columns, stated_min)
         rows = _checked(rows, (lats, lons, values, periods), settings, faults)
         periods_min = np.where(np.isnan(rows.period_min), settings.period_min or 0, rows.period_min)
         yield rows._replace(period_min=periods_min.astype(np.int16))
@@ -54,7 +57,8 @@ def _checked(
     lats, lons, values, periods = texts
     period = rows.period_min
     is_period = (period >= 1) & (period <= MAX_STATED_PERIOD_MIN) & (period == period.round())
-    marks = () if settings.quantity == "counter" else _MISSING_MARKS
+    is_mark = rows.value >= _MISSING_MARKS[0] + (settings.quantity == "counter")
+    is_mark[is_mark] = (rows.value[is_mark, None] == _MISSING_MARKS).any(axis=1)
     return faults.reject(
         rows,
         (
@@ -75,17 +79,18 @@ def _checked(
         ),
         (rows.value < 0, lambda i: f"negative rain ({rows.value[i]:g})"),
         (
-            (rows.value[:, None] == marks).any(axis=1),
+            is_mark,
             lambda i: f"impossible rain ({rows.value[i]:g}), a usual mark for a gap",
         ),
     )
 
 
-def _rain(texts: Sequence[str], settings: StationSource) -> Floats:
+def _rain(texts: Sequence[str], unit: str | None, settings: StationSource) -> Floats:
     if settings.quantity == "tip":
         return np.ones(len(texts))
-    if settings.rain_suffix:
-        texts = [text.strip().removesuffix(settings.rain_suffix) for text in texts]
+    suffix = settings.rain_suffix or unit or settings.unit or ""
+    if suffix in "".join(texts):
+        texts = [text.strip().removesuffix(suffix) for text in texts]
     if not settings.missing:
         return read_numbers(texts)
     marks = [str(mark).strip().lower() for mark in settings.missing]

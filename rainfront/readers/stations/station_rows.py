@@ -13,6 +13,7 @@ from rainfront.readers.station_settings import StationSource
 from rainfront.readers.stations import meaning
 from rainfront.readers.stations.columns import Heading, Table
 from rainfront.readers.stations.events import with_dry_spells
+from rainfront.readers.stations.names import station_name
 from rainfront.readers.stations.positions import placed
 from rainfront.readers.stations.row_times import parse_stamps
 from rainfront.readers.stations.row_values import batches
@@ -106,9 +107,10 @@ class StationRows(GaugeSource):
         """By name and time. A repeated stamp corrects the earlier row, but tips add up."""
         settings = self._settings
         if not self._is_counter:
-            # Two totals over several minutes that end in the same minute hold the same rain.
+            # Within one minute, two rates or two totals over several minutes hold the same rain.
+            overlap = (rows.period_min > 1) | self._unit.is_rate
             ends = plausible.nearest_minute(rows.time)
-            rows = rows._replace(time=np.where(rows.period_min > 1, ends, rows.time))
+            rows = rows._replace(time=np.where(overlap, ends, rows.time))
         elif settings.events and not np.isnan(rows.value).all():
             rows = rows.select(~np.isnan(rows.value))  # the logger's notes of other events
         rows = rows.select(np.lexsort((rows.time, rows.name)))
@@ -188,7 +190,7 @@ class StationRows(GaugeSource):
 
 def _names(codes: Codes, heading: Heading, settings: StationSource) -> list[str]:
     if heading.has_stations:
-        return [text.strip() for text in codes.of_text]
+        return list(map(station_name, codes.of_text))
     return [settings.station or heading.station or _UNNAMED] * len(codes.of_text)
 
 

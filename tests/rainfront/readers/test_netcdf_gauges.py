@@ -132,3 +132,12 @@ def test_a_bad_station_is_left_out(read, change, reason):
 )
 def test_refusals_name_the_cause(refusal, dataset, cause):
     assert cause in refusal(dataset)
+
+
+def test_the_summary_totals_rates_before_the_cap(tmp_path):
+    gauges(((0, 12, 2400), (-99, np.nan, 24)), units="mm h-1").to_netcdf(tmp_path / "rates")
+    with open_source(tmp_path / "rates") as source:
+        summary = source.describe()
+    assert (summary.station_count, summary.start, summary.end) == (2, NOON, NOON + 600)
+    assert (summary.unit, summary.periods_min, source.rejections.count) == ("mm h-1", (5,), 2)
+    assert summary.total_mm == pytest.approx(203)

@@ -185,6 +185,16 @@ def test_zero_beside_unknown_in_one_minute_is_not_dry(read):
     assert [row[4] for row in resolved(read(one_gauge(*rows))[1])] == [None, 2]
 
 
+def test_an_accent_is_the_same_however_it_is_stored(read):
+    source, _ = read(HEADER + "\u00e4,2020-06-01T12:00,1,2,0\na\u0308,2020-06-01T12:01,1,2,0\n")
+    assert source.stations == (("\u00e4", 1, 2),)
+
+
+def test_half_of_a_quoted_name_is_not_a_station(read):
+    source, readings = read(CLEAN.replace(HEADER, HEADER + '"a\nb",2020-06-01T12:00,1,2,0\n'))
+    assert (listed(readings), source.rejections.count) == (RIGHT, 1)
+
+
 def test_a_gauge_that_moves_is_another_station(read):
     source, _ = read(HEADER + "a,2020-06-01T12:00,1,2,0\na,2020-06-01T12:01,1,3,0\n")
     assert source.stations == (("a", 1, 2), ("a", 1, 3))
