@@ -47,17 +47,16 @@ def delimited_rows(text: str, settings: StationSource) -> Table:
     lines = split_lines(text)
     layout = _by_numbers(lines, settings) if settings.is_headerless else _by_header(lines, settings)
     heading = heading_of(layout.found, layout.header, settings)
-    title = fields_of(lines[max(layout.skipped_lines - 2, 0)], layout.separator)
+    titles = (fields_of(line, layout.separator) for line in lines[: layout.skipped_lines])
+    logger = next((title[1] for title in titles if title[1:] and title[0] == "TOA5"), None)
     layout, heading = _below_subheaders(lines, layout, heading)
-    is_toa5 = title[:1] == ["TOA5"] and len(title) > 1
-    if is_toa5:
-        heading = heading._replace(station=title[1])
     if layout.separator == " ":
         _refuse_fixed_width(lines, layout)
     rows = _rows(lines, layout, settings)
     if settings.time_line:
         rows = _at_title_time(rows, lines[settings.time_line - 1], layout)
-    return Table("Campbell TOA5" if is_toa5 else "delimited text", "line", heading, rows)
+    form = "delimited text" if logger is None else "Campbell TOA5"
+    return Table(form, "line", heading._replace(station=logger), rows)
 
 
 def split_lines(text: str) -> list[str]:

@@ -128,8 +128,8 @@ def _parse(text: str, day_first: bool | None) -> Stamp:
             time = _midnight(fields, day_first) + _seconds_into_utc_day(fields)
             is_local = "utc" not in fields and "sign" not in fields
             return Stamp(time, is_local, "hour" in fields, bool(iso and iso["dash"]))
-    for spelling, fault in _UNREADABLE.items():
-        if re.match(spelling, text):
+    for start, fault in _UNREADABLE.items():
+        if re.match(start, text):
             raise InputError(fault)
     raise ValueError(text)
 

@@ -18,7 +18,7 @@ _ROWS_AT_ONCE = 2000
 _UNSTATED = frozenset({"", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--", "---"})
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"\s*[1-9]\d{0,2},\d{3}\s*")
-# Loggers' marks for "missing" that would pass for rain. A counter may well rest on those below 1000.
+# Loggers' marks for "missing" that would pass for rain. A counter may rest on those below 1000.
 _MISSING_MARKS = (999, 999.9, 999.99, 6999, 7999, 9999, 9999.9, 32767, 65535, 99999, 999999)
 
 
