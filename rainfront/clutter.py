@@ -52,8 +52,8 @@ def remove_speckle(rates_mm_h: Floats, most_cells: int) -> None:
 def without_standing_clutter(scan: Scan, others: Iterable[Scan]) -> Floats:
     """The scan's rates, with each patch of clutter lowered to the rain around it.
 
-    Clutter is a small patch that was wet in every scan of the last `LOOKBACK_S`, and in at least
-    half of them towered over all the cells that touch it. Of `others`, which lie on the same
+    Clutter is a small patch that was never dry in the last `LOOKBACK_S`, and in at least half of
+    those scans towered over all the cells that touch it. Of `others`, which lie on the same
     grid, only that source's scans of that time count.
     """
     earlier = [
@@ -87,7 +87,7 @@ def without_standing_clutter(scan: Scan, others: Iterable[Scan]) -> Floats:
 
 def _lasting_patches(fields: list[Floats], cell_km: tuple[float, float]) -> Integers:
     """Numbers, from 1, the small and narrow peaks in the least rain that each cell had."""
-    least = np.nan_to_num(reduce(np.minimum, fields))  # a cell that was once unknown is left alone
+    least = np.nan_to_num(reduce(np.fmin, fields))
     window = np.ones([max(3, round(_RAIN_WIDTH_KM / km) | 1) for km in cell_km], np.uint8)
     wide = cv2.morphologyEx(least, cv2.MORPH_OPEN, window)
     narrow = (least >= WET_MM_H) & (least > _CONTRAST * wide)

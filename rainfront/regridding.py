@@ -5,9 +5,10 @@ area of the overlap.
 """
 
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -23,12 +24,14 @@ _SAME_PLACE = 0.005
 _SLIVER = 1e-6
 _CELLS_AT_ONCE = 250_000
 _PAIRS_AT_ONCE = 50_000
+# In source cells. Past this, finding the edges of what is known costs more than it saves.
+_LONGEST_REACH = 32
+_NEARBY_CELLS = 8192
 
 
 class _Weights(NamedTuple):
     window: tuple[slice, slice]  # the part of the source that matters
-    # From values in that window to their integral over each target cell, as a share of its area.
-    integrate: Callable[[Floats], Floats]
+    means: Callable[[Floats], Floats]  # from the values in that window to those on the target
 
 
 def regrid(rates_mm_h: Floats, source: Grid, target: Grid) -> Floats:
@@ -43,13 +46,18 @@ def regrid(rates_mm_h: Floats, source: Grid, target: Grid) -> Floats:
     """
     rates_mm_h = np.asarray(rates_mm_h, np.float32)
     weights = _weights(source, target)
-    if weights is None:
-        return rates_mm_h
-    rates_mm_h = rates_mm_h[weights.window]
-    known = np.isfinite(rates_mm_h)
-    cover = weights.integrate(known.astype(np.float32))
-    cover[cover < _MIN_COVER] = np.nan
-    return np.divide(weights.integrate(np.where(known, rates_mm_h, 0)), cover, order="C")
+    return rates_mm_h if weights is None else weights.means(rates_mm_h[weights.window])
+
+
+def _known_means(integrate: Callable[[Floats], Floats], values: Floats) -> Floats:
+    """`integrate` sums values over each target cell, weighted by their shares of its area."""
+    known = np.isfinite(values)
+    cover = _if_enough(integrate(known.astype(np.float32)))
+    return np.divide(integrate(np.where(known, values, 0)), cover, order="C")
+
+
+def _if_enough(cover: Floats) -> Floats:
+    return np.where(cover < _MIN_COVER, np.float32(np.nan), cover)
 
 
 @lru_cache(maxsize=8)
@@ -111,7 +119,8 @@ def _aligned_weights(source: Grid, target: Grid) -> _Weights:
         raise _no_overlap(source, target)
     rows, columns = (slice(axis.indices.min(), axis.indices.max() + 1) for axis in (down, across))
     down, across = down[:, rows], across[:, columns]
-    return _Weights((rows, columns), lambda values: (across @ (down @ values).T).T)
+    means = partial(_known_means, lambda values: (across @ (down @ values).T).T)
+    return _Weights((rows, columns), means)
 
 
 def _overlaps_on_axis(source_edges: Floats, target_edges: Floats) -> csr_array:
@@ -139,14 +148,50 @@ def _warped_weights(source: Grid, target: Grid) -> _Weights:
     if not used:
         raise _no_overlap(source, target)
     top, bottom = int(min(used)) // source.columns, int(max(used)) // source.columns + 1
-    for number, band in enumerate(bands):  # one at a time, so that memory does not double
-        bands[number] = band[:, top * source.columns : bottom * source.columns]
+    window = slice(top * source.columns, bottom * source.columns)
+    # One at a time, so that memory does not double.
+    ready = [_Band(bands.pop(0)[:, window], source.columns) for _ in range(len(bands))]
+    reach = np.max([band.reach for band in ready], axis=0)
 
-    def integrate(values: Floats) -> Floats:
-        flat = values.ravel()
-        return np.concatenate([band @ flat for band in bands]).reshape(target.shape)
+    def means(values: Floats) -> Floats:
+        near_known = np.isfinite(values).view(np.uint8)
+        if reach.max() > _LONGEST_REACH:
+            near_known[:] = 1
+        else:
+            near_known = np.asarray(cv2.dilate(near_known, np.ones(2 * reach + 1, np.uint8)))
+        flat = values.ravel(), near_known.ravel()
+        return np.concatenate([band.means(*flat) for band in ready]).reshape(target.shape)
 
-    return _Weights((slice(top, bottom), slice(None)), integrate)
+    return _Weights((slice(top, bottom), slice(None)), means)
+
+
+class _Band:
+    """Some rows of the target. Only cells on an edge of what is known need a second product."""
+
+    def __init__(self, shares: csr_array, source_columns: int) -> None:
+        # The product is a third quicker where cells with equally many weights follow each other.
+        order = np.lexsort((np.diff(shares.indptr), np.arange(shares.shape[0]) // _NEARBY_CELLS))
+        self._shares, self._places = (shares := shares[order]), np.argsort(order)
+        counts = np.diff(shares.indptr)
+        self._cover = _if_enough(shares @ np.ones(shares.shape[1], np.float32))
+        # One source cell under each target cell, and the most rows and columns to any other.
+        self._anchors = np.zeros(len(counts), np.intp)
+        self._anchors[counts > 0] = shares.indices[shares.indptr[:-1][counts > 0]]
+        cells = shares.indices, self._anchors.astype(np.int32).repeat(counts)
+        self.reach = [
+            np.abs(np.subtract(*(axis(each, source_columns) for each in cells))).max(initial=0)
+            for axis in (np.floor_divide, np.remainder)
+        ]
+
+    def means(self, values: Floats, near_known: Integers) -> Floats:
+        means = self._shares @ values / self._cover
+        spoilt = ~np.isfinite(means) & (near_known.take(self._anchors) > 0) & (self._cover > 0)
+        edge = self._shares[np.flatnonzero(spoilt)]
+        means[np.isinf(means)] = np.nan
+        means[spoilt] = _known_means(
+            lambda under: np.add.reduceat(edge.data * under, edge.indptr[:-1]), values[edge.indices]
+        )
+        return means.take(self._places)
 
 
 def _band_weights(source: Grid, band: Grid) -> csr_array:

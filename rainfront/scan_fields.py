@@ -1,5 +1,6 @@
 """The rain of one step, from the radar scans that overlap it."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -20,6 +21,7 @@ from rainfront.times import MINUTE_S, Time
 _COVER = 0.5
 # Totals over longer periods are too smeared to track.
 _LONGEST_TRACKED_S = 20 * MINUTE_S
+_MOST_POSITIONS = 6  # along a scan's path, otherwise a minute apart
 # A radar's weight in a mosaic grows from nothing at the edge of its view to this far in.
 _FEATHER_KM = 100
 
@@ -94,20 +96,19 @@ def _any_known(field: Floats) -> bool:
 
 
 def _step_mean(domain: Domain, tick: Time, scans: list[Scan]) -> Floats | None:
-    """One radar's scans, each moved to the middle of its overlap and weighted by its length."""
+    """The mean of one radar's scans, each weighted by its overlap with the step."""
     if len(scans) == 1:
         enough = _overlap_s(domain, tick, scans[0]) >= _COVER * domain.step_s
         return scans[0].rates_mm_h if enough else None
-    shifts_s = [sum(_overlap(domain, tick, scan)) / 2 - _middle(scan) for scan in scans]
-    motion = _motion(domain, scans[0], scans[-1]) if any(shifts_s) else None
+    off_step = any(_overlap_s(domain, tick, scan) != scan.period_s for scan in scans)
+    motion = _motion(domain, scans[0], scans[-1]) if off_step else None
     weighted, known_s = np.zeros(domain.grid.shape), np.zeros(domain.grid.shape)
-    for scan, shift_s in zip(scans, shifts_s, strict=True):
-        rates_mm_h = scan.rates_mm_h
-        if motion is not None and shift_s:
-            rates_mm_h = _moved(rates_mm_h, motion, shift_s)
-        overlap_s, known = _overlap_s(domain, tick, scan), np.isfinite(rates_mm_h)
-        weighted += np.where(known, rates_mm_h, 0) * np.float64(overlap_s)
-        known_s += known * overlap_s
+    for scan in scans:
+        start, end = _overlap(domain, tick, scan)
+        rates_mm_h = scan.rates_mm_h if motion is None else _swept(scan, motion, start, end)
+        known = np.isfinite(rates_mm_h)
+        weighted += np.where(known, rates_mm_h, 0) * np.float64(end - start)
+        known_s += known * (end - start)
     known_s[known_s < _COVER * domain.step_s] = np.nan
     return (weighted / known_s).astype(np.float32)
 
@@ -126,10 +127,18 @@ def _motion(domain: Domain, first: Scan, last: Scan) -> Floats | None:
     return estimate_motion(frames) * np.float32(gap_min * MINUTE_S / gap_s)
 
 
-def _moved(rates_mm_h: Floats, motion: Floats, shift_s: float) -> Floats:
-    """What is known stays known, and what is unknown stays so."""
-    moved = advect(rates_mm_h, motion, shift_s / MINUTE_S)
-    return np.where(np.isnan(moved + rates_mm_h), rates_mm_h, moved)
+def _swept(scan: Scan, motion: Floats, start: Time, end: Time) -> Floats:
+    """The mean rain from `start` to `end`, if the scan shows the middle of its period.
+
+    Moving makes no cell known or unknown: one with nothing known upwind keeps its own rain.
+    """
+    count = min(math.ceil((end - start) / MINUTE_S), _MOST_POSITIONS)
+    total = 0 * scan.rates_mm_h
+    for moment in start + (end - start) * (np.arange(count) + 0.5) / count:
+        moved = advect(scan.rates_mm_h, motion, (moment - _middle(scan)) / MINUTE_S)
+        np.copyto(moved, scan.rates_mm_h, where=np.isnan(moved))
+        total += moved
+    return total / count
 
 
 def _mosaic(fields: list[Floats], cell_km: float) -> Floats:

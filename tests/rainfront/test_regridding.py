@@ -184,3 +184,17 @@ def test_a_continental_source_takes_little_memory_for_a_regional_domain():
     tracemalloc.stop()
     np.testing.assert_allclose(result, 2, rtol=1e-5)
     assert peak_bytes < 60e6
+
+
+@pytest.mark.parametrize("step", [0.005, 0.03, 0.4])
+@pytest.mark.parametrize("unknown", [np.nan, np.inf])
+def test_holes_of_any_size_leave_the_mean_of_what_is_known(step, unknown):
+    target = degrees(7.44, 46.95, step, int(0.85 / step), int(0.45 / step))
+    rates = showers(SWISS)
+    holes = np.random.default_rng(1).random(SWISS.shape) < 0.1
+    holes[10:45, 20:50] = True
+    total, cover = (regrid(np.where(holes, 0, each), SWISS, target) for each in (rates, 1))
+    result = regrid(np.where(holes, unknown, rates), SWISS, target)
+    enough = cover > 0.51
+    np.testing.assert_allclose(result[enough], total[enough] / cover[enough], rtol=1e-4, atol=1e-6)
+    assert enough.any() and np.isnan(result[cover < 0.49]).all()

@@ -10,7 +10,7 @@ from rainfront.readers.radar.scans import SingleScan
 
 
 def read(file: RadarFile) -> SingleScan:
-    content = file.closing.enter_context(h5py.File(file.path, "r", locking=False))
+    content = file.closing.enter_context(h5py.File(file.path, "r"))
     names = set(content)
     if {"what", "dataset1"} <= names:
         return read_odim(content, file.settings)

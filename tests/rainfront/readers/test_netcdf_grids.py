@@ -10,6 +10,7 @@ from rainfront.errors import TooLargeError
 from rainfront.grid import Grid
 from rainfront.readers.opening import open_source
 from rainfront.times import parse_time
+from tests.radar_files import first_scan, marshall_palmer
 from tests.support import real_data
 
 NOON = parse_time("2020-06-01T12:00")
@@ -296,3 +297,35 @@ def test_a_small_file_that_declares_a_huge_array_is_refused(refusal, tmp_path, s
             dataset.createDimension("ends", 2)
             dataset.createVariable("edges", "f8", "ends")[:] = 0, 1
     assert "limit" in refusal(tmp_path / "huge", TooLargeError)
+
+
+@pytest.mark.parametrize("name", ["precipitation_rate", "DBZH"])
+def test_reflectivity_becomes_rain(read, name):
+    dataset = radar(units="dBZ").rename(precipitation_rate=name)
+    _, scans = read(dataset.assign(TH=(dataset[name] + 9).assign_attrs(dataset[name].attrs)))
+    np.testing.assert_allclose(rates(scans)[1:], marshall_palmer(RAIN[1:]), rtol=1e-5)
+    assert scans[0].needs_cleaning
+
+
+def test_one_wet_cell_of_rain_survives(read, tmp_path):
+    dataset = radar()
+    dataset.precipitation_rate.values[:] = 300 * (RAIN == 17)
+    _, scans = read(dataset)
+    assert rates(scans).sum() == 300 and not scans[0].needs_cleaning
+    with open_source(tmp_path / "upload") as source:
+        peak = source.describe().peak
+    assert (peak.value, peak.time) == (300, NOON + 300)
+    assert (peak.lon, peak.lat) == pytest.approx(UTM.lon_lat(1, 1))
+
+
+def test_the_section_supplies_crs_unit_period_and_stamp(tmp_path):
+    radar([0, 15], units="").drop_vars("crs").to_netcdf(tmp_path / "bare")
+    section = {"crs": UTM.crs, "unit": "mm", "period_min": 5, "stamp": "start"}
+    scan = first_scan(tmp_path / "bare", **section)
+    assert (scan.grid, scan.time, scan.period_s) == (UTM, NOON + 300, 300)
+    np.testing.assert_array_equal(scan.rates_mm_h, 12 * RAIN[0])
+    stated = radar([10], "mm").assign(spans=(("time", "ends"), [[0, 10]]))
+    stated.time.attrs["bounds"] = "spans"
+    stated.to_netcdf(tmp_path / "stated")
+    scan = first_scan(tmp_path / "stated", **section)
+    assert (scan.time, scan.period_s) == (NOON + 600, 600)
