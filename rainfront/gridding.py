@@ -28,6 +28,8 @@ _MAX_SOFTENING_KM = 1.25
 # that gauge's showers. The support is held between these multiples of the reach.
 _SUPPORT_KM = 45.0
 _SUPPORT_REACHES = (1.25, 3)
+# On cells this large the support is the reach, which halves a frame's time for 1% more error.
+_COARSE_CELL_KM = 10.0
 _FADE_POWER = 20
 _CLUSTER_KM = 7.0
 _CLUSTER_SHIFTS = 8
@@ -46,33 +48,40 @@ class Gridder:
         self._shape = grid.shape
         cells = cell_tree(grid, *np.indices(grid.shape))
         sites_km = station_points_km(stations)
-        support_km = np.clip(_SUPPORT_KM, *np.multiply(_SUPPORT_REACHES, reach_km))
-        softening_km = min(_SOFTENING_CELLS * np.sqrt(np.prod(grid.cell_km)), _MAX_SOFTENING_KM)
+        cell_km = np.sqrt(np.prod(grid.cell_km))
+        softening_km = min(_SOFTENING_CELLS * cell_km, _MAX_SOFTENING_KM)
+        radii_km = [reach_km]
+        if cell_km < _COARSE_CELL_KM:
+            radii_km.append(np.clip(_SUPPORT_KM, *np.multiply(_SUPPORT_REACHES, reach_km)))
 
         def weight(distance_km: Floats) -> Floats:
-            fade = 1 - (distance_km / support_km) ** _FADE_POWER
+            fade = 1 - (distance_km / radii_km[-1]) ** _FADE_POWER
             return fade / np.hypot(distance_km, softening_km) ** _POWER
 
-        self._weights = distance_weights(cells, sites_km, (reach_km, support_km), weight)
-        self._halves = slice(cells.n), slice(cells.n, None)
+        self._weights = distance_weights(cells, sites_km, radii_km, weight)
+        self._cells = cells.n
         self._members = _cluster_members(sites_km)
         self._clusters = self._members.T
+        # Never quite 0, so that a silent station among silent ones has a share of 0, not NaN.
+        self._lone_boxes = np.maximum(_CLUSTER_SHIFTS - self._members.sum(axis=0), 1e-30)
 
     def __call__(self, values: Floats) -> Floats:
         """(station,) to (row, column), or (time, station) to (time, row, column).
 
         NaN marks a silent station, and a cell that no reporting station reaches.
         """
-        reporting = np.isfinite(values.T)
-        counted = reporting.astype(np.float64)
-        neighbours = self._clusters @ np.maximum(self._members @ counted - 1, 0)
-        shares = counted / (_CLUSTER_SHIFTS + neighbours)
-        sums = self._weights @ np.where(reporting, values.T * shares, 0.0)
+        reporting = np.isfinite(values.T).astype(np.float64)
+        in_box = np.atleast_1d(self._members @ reporting)  # SciPy may give one box as a scalar
+        shares = reporting / (np.transpose(self._clusters @ in_box) + self._lone_boxes).T
+        sums = self._weights @ np.fmax(values.T * shares, 0)  # fmax replaces NaN
         totals = self._weights @ shares
-        near, far = self._halves
-        means = sums[near] + sums[far]
-        means /= np.where(totals[near] > 0, totals[near] + totals[far], np.nan)
-        return means.T.astype(np.float32, order="C").reshape(*values.shape[:-1], *self._shape)
+        if len(sums) > self._cells:  # the second ring counts only where the first has a gauge
+            near, far = slice(self._cells), slice(self._cells, None)
+            sums = sums[near] + sums[far]
+            totals = np.where(totals[near] > 0, totals[near] + totals[far], np.nan)
+        with np.errstate(invalid="ignore"):
+            sums /= totals
+        return sums.T.astype(np.float32, order="C").reshape(*values.shape[:-1], *self._shape)
 
 
 @lru_cache(maxsize=8)
@@ -103,7 +112,7 @@ def distance_weights(
     return sparse.hstack(blocks, format="csc")
 
 
-def _cluster_members(sites_km: Floats) -> sparse.csr_array:
+def _cluster_members(sites_km: Floats) -> sparse.coo_array:
     """(box, site) ones, for the shared boxes of several shifted lattices fixed to the earth.
 
     This is cell declustering. Unlike a count of neighbours, it stays linear in a dense network.
@@ -115,7 +124,7 @@ def _cluster_members(sites_km: Floats) -> sparse.csr_array:
     keys = np.ravel_multi_index((shifts, *corners.astype(int).T), (side,) * 4, mode="wrap")
     _, boxes, counts = np.unique(keys, return_inverse=True, return_counts=True)
     members = sparse.csr_array((np.ones(len(sites)), (boxes, sites)), (len(counts), len(sites_km)))
-    return members[counts > 1]
+    return members[counts > 1].tocoo()  # three times as fast as rows of two or three entries
 
 
 def cell_tree(grid: Grid, rows: ArrayLike, columns: ArrayLike) -> KDTree:

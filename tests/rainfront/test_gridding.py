@@ -11,7 +11,8 @@ from rainfront.gridding import Gridder
 from rainfront.observations import Station
 from tests.support import real_data
 
-GRID = Grid(x_first=106, y_first=26, dx=0.1, dy=0.1, columns=30, rows=6)
+GRID = Grid(x_first=106, y_first=26, dx=0.09, dy=0.09, columns=30, rows=7)
+COARSE = GRID.model_copy(update={"dx": 0.125, "dy": 0.125})
 REACH_KM = 25
 
 
@@ -40,8 +41,15 @@ def test_ten_gauges_at_one_place_weigh_as_one():
     np.testing.assert_allclose(crowd, alone, rtol=1e-6)
 
 
-def test_a_cell_is_known_only_while_a_gauge_within_the_reach_reports():
-    gridder = Gridder(GRID, east_of_first_cell(24.9, 25.1), REACH_KM)
+@pytest.mark.parametrize("apart_km", np.arange(0, 9, 0.5))
+def test_two_gauges_weigh_the_same_however_many_boxes_they_share(apart_km):
+    gridder = Gridder(GRID, east_of_first_cell(-apart_km / 2, apart_km / 2), REACH_KM)
+    assert gridder(np.array([2.0, 4.0]))[0, 0] == pytest.approx(3)
+
+
+@pytest.mark.parametrize("grid", [GRID, COARSE])
+def test_a_cell_is_known_only_while_a_gauge_within_the_reach_reports(grid):
+    gridder = Gridder(grid, east_of_first_cell(24.9, 25.1), REACH_KM)
     assert gridder(np.array([0.0, np.nan]))[0, 0] == 0
     assert np.isnan(gridder(np.array([np.nan, 5.0]))[0, 0])
 
@@ -83,7 +91,7 @@ def test_even_rain_stays_even_and_a_cell_far_from_every_gauge_is_unknown():
     stations, rates = network(1)
     field = Gridder(GRID, stations, REACH_KM)(np.full_like(rates, 3))
     assert (field[:, 2:8] == 3).all()
-    assert np.isnan(field[:, 13:]).all()
+    assert np.isnan(field[:, 15:]).all()
 
 
 def test_gauges_at_one_place_are_averaged_and_a_line_of_them_is_enough():
