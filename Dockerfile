@@ -4,6 +4,9 @@ COPY . .
 RUN python -m venv /opt/rainfront \
     && /opt/rainfront/bin/pip install --no-cache-dir --constraint constraints.txt .
 
+FROM build AS build-gpu
+RUN /opt/rainfront/bin/pip install --no-cache-dir --constraint constraints.txt '.[gpu]'
+
 FROM python:3.11-slim-bookworm AS runtime
 RUN useradd --uid 10001 --no-log-init --create-home --home-dir /data rainfront
 COPY --from=build /opt/rainfront /opt/rainfront
@@ -21,8 +24,9 @@ HEALTHCHECK --interval=10s --timeout=5s --start-period=30s \
 ENTRYPOINT ["rainfront"]
 CMD ["serve"]
 
-# Asks NVIDIA's container toolkit for the driver's compute libraries. No model uses them yet.
+# Adds CUDA and cuDNN, and asks NVIDIA's container toolkit for the driver's compute libraries.
 FROM runtime AS gpu
+COPY --from=build-gpu /opt/rainfront /opt/rainfront
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
 
 # Last, so that it is the default target.

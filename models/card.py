@@ -56,6 +56,11 @@ class Fit(Section):
     cell_km: tuple[PositiveFloat, PositiveFloat]
     horizon_min: PositiveInt = 120
 
+    def __str__(self) -> str:
+        kinds = ("radar with gauges" if each == "both" else each for each in self.observed_by)
+        steps, cells = (_span(*each) for each in (self.step_min, self.cell_km))
+        return f"{' or '.join(kinds)}, steps of {steps} min, cells of {cells} km"
+
     def objection(self, past: Frames, lead_steps: int) -> str | None:
         """Why the weights do not fit this forecast, if they do not."""
         cell_km = float(np.sqrt(np.prod(past.grid.cell_km)))
@@ -66,10 +71,14 @@ class Fit(Section):
             ("cells", "km", cell_km, self.cell_km),
         ):
             if not least <= value <= most:
-                return f"it fits {what} of {least:.3g} to {most:.3g} {unit}, not {value:.3g}"
+                return f"it fits {what} of {_span(least, most)} {unit}, not {value:.3g}"
         if lead_steps * past.step_min > self.horizon_min:
             return f"it forecasts {self.horizon_min} min ahead, not {lead_steps * past.step_min}"
         return None
+
+
+def _span(least: float, most: float) -> str:
+    return f"{least:.3g}" if least == most else f"{least:.3g} to {most:.3g}"
 
 
 class Curve(Section):

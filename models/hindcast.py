@@ -1,9 +1,11 @@
 """Nowcasts for past times, each made only from what had been observed by then."""
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
+from models.catalog import FALLBACK
 from models.run import make_forecast
 from rainfront.archive_frames import ArchiveFrames
 from rainfront.frames import Forecast
@@ -11,16 +13,25 @@ from rainfront.times import MINUTE_S, Time
 
 
 def hindcasts(
-    model: str, observed: ArchiveFrames, issue_times: Iterable[Time], lead_steps: int
+    model: str,
+    observed: ArchiveFrames,
+    issue_times: Iterable[Time],
+    lead_steps: int,
+    tell: Callable[[str], None],
 ) -> Iterator[Forecast]:
     """A forecast for each issue time that has an observation behind it, of which one must."""
     forecast = None
+    reasons: Counter[str | None] = Counter()
     for issue_time in issue_times:
         past = observed.past(issue_time)
         if not all(np.isnan(frame).all() for frame in past.rates_mm_h[::-1]):
             yield (forecast := make_forecast(model, past, lead_steps))
+            reasons[forecast.fallback_reason] += 1
     if forecast is None:
         raise observed.nothing_observed()
+    for reason, count in reasons.items():
+        if reason:
+            tell(f"{FALLBACK.name} made {count:,} of the forecasts, since {reason}")
 
 
 def regular_issue_times(observed: ArchiveFrames, every_min: int) -> list[Time]:

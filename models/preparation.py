@@ -11,7 +11,7 @@ network's outline. They stay unknown in the forecast.
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 
 import numpy as np
 
@@ -126,6 +126,6 @@ def _filled(steps: Floats) -> Floats:
     """Each gap takes the cell's next known value, else its last, lest it look like growth."""
     steps = steps.copy()
     for ordered in (steps[::-1], steps):
-        for source, step in zip(ordered, ordered[1:], strict=False):
+        for source, step in pairwise(ordered):
             np.copyto(step, source, where=np.isnan(step))
     return np.nan_to_num(steps, copy=False)

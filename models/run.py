@@ -5,7 +5,8 @@ import logging
 import numpy as np
 
 from models.catalog import FALLBACK, choose
-from models.forecaster import Forecaster
+from models.forecaster import Forecaster, UnfitError
+from models.runtime.network import NetworkForecaster
 from rainfront.arrays import Floats
 from rainfront.errors import InputError
 from rainfront.frames import Forecast, Frames
@@ -17,7 +18,7 @@ log = logging.getLogger(__name__)
 
 def make_forecast(model: str, past: Frames, lead_steps: int) -> Forecast:
     """Run a model on `past`, which ends at the issue time; optical flow if the model fails."""
-    forecaster, fallback_reason = choose(model, past), None
+    forecaster, fallback_reason = choose(model, past, lead_steps), None
     issue_time = int(past.times[-1])
     if all(np.isnan(frame).all() for frame in past.rates_mm_h[::-1]):
         raise InputError(
@@ -28,13 +29,22 @@ def make_forecast(model: str, past: Frames, lead_steps: int) -> Forecast:
     except Exception as error:
         if forecaster is FALLBACK:
             raise
-        log.warning("%s failed; using %s", forecaster.name, FALLBACK.name, exc_info=True)
-        cause = " ".join(f"{type(error).__name__}: {error}".split())
-        fallback_reason = f"{forecaster.name} failed: {cause[:200]}"
+        log.debug("%s gave no forecast", forecaster.name, exc_info=True)
+        fallback_reason = explain_fallback(forecaster.name, error)
         forecaster, rates_mm_h = FALLBACK, _predict(FALLBACK, past, lead_steps)
     times = issue_time + past.step_min * MINUTE_S * np.arange(1, lead_steps + 1)
     frames = Frames(past.grid, past.step_min, times, rates_mm_h, past.observed_by)
+    if isinstance(forecaster, NetworkForecaster):
+        return Forecast(frames, issue_time, forecaster.name, forecaster.device, forecaster.weights)
     return Forecast(frames, issue_time, forecaster.name, fallback_reason=fallback_reason)
+
+
+def explain_fallback(model: str, error: Exception) -> str:
+    """One line for the nowcast's reader."""
+    if isinstance(error, UnfitError):
+        return f"{model} does not fit this input: {error}"
+    cause = " ".join(f"{type(error).__name__}: {error}".split())
+    return f"{model} failed: {cause[:200]}"
 
 
 def _predict(forecaster: Forecaster, past: Frames, lead_steps: int) -> Floats:

@@ -1,5 +1,6 @@
 """From packed frames to a packed nowcast. Runs in a child process; only small bytes cross over."""
 
+from models.catalog import FALLBACK
 from models.run import make_forecast
 from rainfront.domain import Domain
 from rainfront.storage.frames import PackedFrames, unpack_frames
@@ -8,9 +9,13 @@ from rainfront.storage.packing import Chunk, pack_chunks
 
 
 def forecast_packed(
-    domain: Domain, order: Order, packed_frames: PackedFrames
+    domain: Domain, order: Order, packed_frames: PackedFrames, gave_up: str | None = None
 ) -> tuple[Provenance, list[Chunk]]:
+    """With `gave_up`, the reason why the requested model is not to be tried again."""
     past = unpack_frames(domain, domain.history_times(order.issue_time), packed_frames)
-    made = make_forecast(order.requested_model, past, order.lead_steps)
-    ran = Provenance(made.model, made.device, made.weights, made.fallback_reason, past.observed_by)
+    made = make_forecast(
+        FALLBACK.name if gave_up else order.requested_model, past, order.lead_steps
+    )
+    reason = gave_up or made.fallback_reason
+    ran = Provenance(made.model, made.device, made.weights, reason, past.observed_by)
     return ran, pack_chunks(made.frames.rates_mm_h)

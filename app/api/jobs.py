@@ -13,7 +13,7 @@ from app.api.dependencies import TheBackend, TheDomain
 from app.api.replies import NETCDF_FILE
 from app.api.schemas import JobReply, NowcastRequest
 from app.api.serving import nowcast_path
-from models.catalog import check_model_name
+from models.catalog import check_built_in
 from rainfront.errors import InputError, NotFoundError
 from rainfront.readers.settings import choose_settings
 from rainfront.storage import jobs
@@ -106,7 +106,8 @@ def post_nowcast(
     """A nowcast on demand. It is stored and listed, but does not move `latest`."""
     wanted = wanted or NowcastRequest()
     model = stored.domain.model if wanted.model is None else wanted.model
-    check_model_name(model)
+    if model != stored.domain.model:
+        check_built_in(model)
     with backend.database.write() as connection:
         job_id = order_on_demand(connection, stored, model, wanted.issue_time, time.time())
         return _accepted(backend, connection, job_id)

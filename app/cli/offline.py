@@ -113,6 +113,8 @@ def forecast(
         time = observed.latest_issue_time() if wanted is None else observed.issue_time_for(wanted)
         result = make_forecast(model or fitted.model, observed.past(time), fitted.lead_steps)
     resolve_name(FORECAST_WRITERS[out.suffix.lower()])(result, out)
+    if result.fallback_reason:
+        tell(result.fallback_reason)
     print(f"{out}: {result.model}, issued at {format_time(time)}, {_describe(fitted)}")
 
 
@@ -153,7 +155,7 @@ def hindcast(
         lead_steps = 60 * len(HINDCAST_HOURS) // fitted.step_min
         with progress("Hindcasting") as show:
             made = hindcasts(
-                model or fitted.model, observed, tracked(issue_times, show), lead_steps
+                model or fitted.model, observed, tracked(issue_times, show), lead_steps, tell
             )
             write_hindcast(fitted.grid, issue_times, made, out)
     print(f"{out}: {len(issue_times):,} issue times, {_describe(fitted)}")
@@ -161,12 +163,12 @@ def hindcast(
 
 def models() -> None:
     """List the forecast models."""
-    from models.catalog import AUTO, FORECASTERS
+    from models.catalog import describe_models
 
-    descriptions = {name: each.description for name, each in FORECASTERS.items()}
-    descriptions[AUTO] = "The best model that fits the input (the default)"
+    descriptions = describe_models()
+    width = max(map(len, descriptions)) + 2
     for name, description in descriptions.items():
-        print(f"{name:{max(map(len, descriptions))}}  {description}")
+        print(name.ljust(width) + description.replace("\n", "\n  " + " " * width))
 
 
 @contextmanager

@@ -31,7 +31,10 @@ StepOption = Annotated[
 ]
 ModelOption = Annotated[
     str | None,
-    typer.Option("--model", help="One of `rainfront models`. Default: the domain's, or auto."),
+    typer.Option(
+        "--model",
+        help="One of `rainfront models`, or a model folder. Default: the domain's, or auto.",
+    ),
 ]
 
 _QUIET_S = 1

@@ -1,5 +1,6 @@
 """Runs an exported step again and again, as `RecurrentStack.forward` does in torch."""
 
+import logging
 import math
 from collections.abc import Callable
 
@@ -7,9 +8,11 @@ import numpy as np
 from onnxruntime import OrtValue
 
 from models.card import Graph
-from models.runtime.session import device_of, open_session
+from models.runtime.session import device_of, may_have_cuda, open_session
 from models.runtime.tiles import tiles
 from rainfront.arrays import Floats
+
+log = logging.getLogger(__name__)
 
 # A grid with more patches than a square of this side is run in tiles.
 TILE_PATCHES = 192
@@ -18,13 +21,28 @@ TILE_PATCHES = 192
 _Step = Callable[[list[Floats]], Floats]
 
 
+def load(onnx_bytes: bytes, graph: Graph) -> "Recurrence":
+    """On CUDA where that works, and else on the CPU."""
+    if may_have_cuda():
+        try:
+            recurrence = Recurrence(onnx_bytes, graph, use_gpu=True)
+            # A missing library or an unsupported card may show only when something is run.
+            frame = np.zeros((1, 1, 1), np.float32)
+            recurrence.run(frame, 1, frame if recurrence.guided else None)
+            return recurrence
+        except Exception as error:
+            log.warning("CUDA does not work, so the CPU is used: %s", error)
+    return Recurrence(onnx_bytes, graph, use_gpu=False)
+
+
 class Recurrence:
-    def __init__(self, onnx_bytes: bytes, graph: Graph, *, use_gpu: bool = True) -> None:
+    def __init__(self, onnx_bytes: bytes, graph: Graph, *, use_gpu: bool) -> None:
         self._graph = graph
         self._session = open_session(onnx_bytes, use_gpu=use_gpu)
         self.device = device_of(self._session)
         inputs = self._session.get_inputs()
         self._inputs = [each.name for each in inputs]
+        self.guided = "guide" in self._inputs
         self._outputs = [each.name for each in self._session.get_outputs()]
         self._state_channels = [each.shape[1] for each in inputs if each.name.startswith("state")]
 

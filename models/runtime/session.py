@@ -1,13 +1,10 @@
-"""An ONNX Runtime session on CUDA where that works, and else on the CPU."""
+"""ONNX Runtime sessions, and the device that they run on."""
 
 import ctypes
-import logging
 import os
 import sys
 
 import onnxruntime as ort
-
-log = logging.getLogger(__name__)
 
 _CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 _DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
@@ -16,13 +13,14 @@ _MOST_THREADS = 4
 
 
 def open_session(onnx_bytes: bytes, *, use_gpu: bool) -> ort.InferenceSession:
-    if use_gpu and _may_have_cuda():
-        try:
-            ort.preload_dlls()
-            return _open(onnx_bytes, [_CUDA, _CPU])
-        except Exception as error:
-            log.warning("CUDA does not work, so the CPU is used: %s", error)
-    return _open(onnx_bytes, [_CPU])
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = min(_MOST_THREADS, _cores())
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.log_severity_level = 4  # errors are raised as well, and reported by the caller
+    if use_gpu:
+        ort.preload_dlls()
+    providers = [_CUDA, _CPU] if use_gpu else [_CPU]
+    return ort.InferenceSession(onnx_bytes, options, providers, enable_fallback=0)
 
 
 def device_of(session: ort.InferenceSession) -> str:
@@ -30,21 +28,13 @@ def device_of(session: ort.InferenceSession) -> str:
     return "cuda" if session.get_providers()[0] == _CUDA else "cpu"
 
 
-def _may_have_cuda() -> bool:
+def may_have_cuda() -> bool:
     """The GPU build offers CUDA on every machine, and prints errors where there is no driver."""
     try:
         ctypes.CDLL(_DRIVER)
     except OSError:
         return False
     return _CUDA in ort.get_available_providers()
-
-
-def _open(onnx_bytes: bytes, providers: list[str]) -> ort.InferenceSession:
-    options = ort.SessionOptions()
-    options.intra_op_num_threads = min(_MOST_THREADS, _cores())
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    options.log_severity_level = 4  # errors are raised as well, and reported by the caller
-    return ort.InferenceSession(onnx_bytes, options, providers, enable_fallback=0)
 
 
 def _cores() -> int:
