@@ -178,9 +178,9 @@ def plant_zeros(
         flags = record.check(amounts_mm[: len(amounts_mm) - minutes + needed], needed)
         for station, deadline in deadlines.items():
             findings.delays_min["zeroed"].append(_first(flags[: deadline + 1, station] > 0))
-            findings.sums.update(
-                {"zeroed": 1, "flagged at 10 mm": int(flags[deadline, station] > 0)}
-            )
+            pace = "under 4 h" if deadline < 240 else "4 h or more"
+            findings.sums[pace] += 1
+            findings.sums[f"flagged after {pace}"] += int(flags[deadline, station] > 0)
 
 
 def _first(happened: np.ndarray) -> float:
@@ -225,13 +225,16 @@ def report_planted(findings: Findings) -> None:
     for fault, delays_min in findings.delays_min.items():
         median, slow = np.percentile([each for each in delays_min if each < np.inf], [50, 90])
         print(
-            f"  {fault:8} {len(delays_min):5} planted; caught at once {findings.caught(fault, 1):6.1%},"
+            f"  {fault:8} {len(delays_min):5} planted;"
+            f" caught at once {findings.caught(fault, 1):6.1%},"
             f" in an hour {findings.caught(fault, 60):6.1%}, in all {findings.caught(fault):6.1%};"
             f" delay: median {median:.0f} min, 90% {slow:.0f} min"
         )
-    print(
-        f"  zeroed and flagged at 10 mm itself: {findings.share('flagged at 10 mm', 'zeroed'):.1%}"
-    )
+    for pace in ("under 4 h", "4 h or more"):
+        print(
+            f"  zeroed, where the 10 mm took {pace}: {findings.sums[pace]} planted,"
+            f" {findings.share(f'flagged after {pace}', pace):.1%} flagged in that very minute"
+        )
     for way in ("left out", "filled"):
         print(f"  frame RMSE with gaps {way}: {np.sqrt(findings.share(way, 'cells')):.5f} mm")
 

@@ -79,7 +79,7 @@ def _check_block(
     trusted: Mask,
     blocked: Mask,
 ) -> NDArray[np.uint8]:
-    if radar_mm is None and not (np.abs(amounts_mm) > 0).any():
+    if radar_mm is None and not ((amounts_mm > 0).any() or (amounts_mm < 0).any()):
         return blocked[FIRST_ROW:] * np.uint8(Flag.BLOCKED)
     flags = _judge_readings(amounts_mm, period_min, trusted)
     np.copyto(flags, np.uint8(Flag.BLOCKED), where=blocked)
@@ -88,9 +88,9 @@ def _check_block(
     radar = None if radar_mm is None else Rain(np.minimum(radar_mm, MAX_RATE_MM_H / 60))
     history = History(Rain(amounts_mm), radar, period_min, blocked, network_of(stations))
     for flag, rule in _RULES.items():
-        row, station, _ = rule(history)
-        open_to_doubt = ~trusted[row, station] & ~np.isnan(amounts_mm[row, station])
-        flags[row[open_to_doubt], station[open_to_doubt]] = flag
+        for row, station, _ in rule(history):
+            open_to_doubt = ~trusted[row, station] & ~np.isnan(amounts_mm[row, station])
+            flags[row[open_to_doubt], station[open_to_doubt]] = flag
     return flags[FIRST_ROW:]
 
 

@@ -14,7 +14,7 @@ _OPEN_GAP_MIN = 3
 _SIDE_MIN = 3
 FILL_CONTEXT_MIN = _CLOSED_GAP_MIN + _SIDE_MIN - 1
 # The weight of each side; the neighbours have the rest.
-_SIDE_WEIGHT = 0.35
+_SIDE_WEIGHT = 0.15
 _SOFTENING_KM = 1.0
 
 

@@ -1,12 +1,15 @@
 """What gauges and radar gathered over any stretch of the recent past."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from rainfront.arrays import Floats, Integers, Mask
+from rainfront.domain import MAX_PERIOD_MIN
 from rainfront.quality.neighbours import NOBODY, REACH_KM, Network
 
 LOOKBACK_MIN = 240
@@ -15,6 +18,9 @@ FIRST_ROW = LOOKBACK_MIN - 1
 # The share of a stretch that a gauge or the radar must have seen to speak about it.
 COVER = 0.75
 _UNITS_PER_MM = 2**16
+# From this many columns on, adding row to row beats cumsum, which walks down each column.
+_WIDE = 200
+_CASES_AT_ONCE = 8192
 
 
 class Stretches(NamedTuple):
@@ -31,7 +37,7 @@ class Stretches(NamedTuple):
         """The same minutes at other stations, given as (case,) or (rank, case)."""
         return self._replace(station=station)
 
-    def last(self, length_min: int, *, ago_min: int = 0) -> "Stretches":
+    def last(self, length_min: int, *, ago_min: Integers | int = 0) -> "Stretches":
         return Stretches(self.row - ago_min, self.station, np.full_like(self.row, length_min))
 
 
@@ -44,10 +50,11 @@ class Tally:
     def __init__(self, values: Integers | Mask, dtype: type[np.integer]) -> None:
         self._running = np.zeros((len(values) + 1, values.shape[1]), dtype)
         self._running[1:] = values
-        # Several times as fast as cumsum, which walks down one column after another.
-        rows = list(self._running)
-        for before, row in zip(rows, rows[1:], strict=False):
-            row += before
+        if values.shape[1] < _WIDE:
+            np.cumsum(self._running, axis=0, dtype=dtype, out=self._running)
+        else:
+            for before, row in pairwise(self._running):
+                row += before
 
     def over(self, stretches: Stretches) -> Integers:
         width = self._running.shape[1]
@@ -79,10 +86,14 @@ class Rain:
     def covers(self, stretches: Stretches) -> Mask:
         return self.known_min(stretches) >= COVER * stretches.length_min
 
-    def is_steady(self, stretches: Stretches) -> Mask:
-        """Whether it rains, and every known minute holds the same amount."""
-        first_left_out = stretches._replace(length_min=stretches.length_min - 1)
-        return (self._changes.over(first_left_out) == 0) & (self._units.over(stretches) > 0)
+    def repeats(self, stretches: Stretches, lag_min: int) -> Mask:
+        """Whether no minute of a stretch differs from the one `lag_min` earlier in it."""
+        stations, column = np.unique(stretches.station, return_inverse=True)
+        first = (stretches.row + 1 - stretches.length_min).min(initial=FIRST_ROW)
+        amounts_mm = self.amounts_mm[first:, stations]
+        differs = Tally(np.abs(amounts_mm[lag_min:] - amounts_mm[:-lag_min]) > 0, np.int16)
+        pairs = Stretches(stretches.row - first - lag_min, column, stretches.length_min - lag_min)
+        return differs.over(pairs) == 0
 
     @cached_property
     def _units(self) -> Tally:
@@ -93,13 +104,6 @@ class Rain:
     @cached_property
     def _known(self) -> Tally:
         return Tally(~np.isnan(self.amounts_mm), np.int16)
-
-    @cached_property
-    def _changes(self) -> Tally:
-        changed = np.zeros(self.amounts_mm.shape, bool)
-        now, before = self.amounts_mm[1:], self.amounts_mm[:-1]
-        changed[1:] = (now > before) | (now < before)
-        return Tally(changed, np.int16)
 
 
 @dataclass(frozen=True)
@@ -122,6 +126,11 @@ class History:
         found = self.network.witnesses(stretches.station, qualifies, reach_km)
         return stretches.at(found), found != NOBODY
 
+    def periods_min(self, stretches: Stretches) -> Integers:
+        """The period of each stretch's last reading."""
+        periods_min = self.period_min[stretches.row, stretches.station]
+        return np.minimum(periods_min, MAX_PERIOD_MIN).astype(np.intp)
+
     def radar_mm(self, stretches: Stretches) -> Floats:
         """NaN where the radar saw too little of the stretch."""
         if self.radar is None:
@@ -129,7 +138,9 @@ class History:
         return np.where(self.radar.covers(stretches), self.radar.total_mm(stretches), np.nan)
 
 
-def judged(which: Mask, length_min: int) -> Stretches:
-    """The stretches that end where a (judged minute, station) mask is set."""
-    row, station = np.divmod(np.flatnonzero(which), which.shape[1])
-    return Stretches(row + FIRST_ROW, station, np.full_like(row, length_min))
+def judged(which: Mask) -> Iterator[Stretches]:
+    """The minutes set in a (judged minute, station) mask, in batches that fit the CPU's cache."""
+    cases = np.flatnonzero(which)
+    for start in range(0, len(cases), _CASES_AT_ONCE):
+        row, station = np.divmod(cases[start : start + _CASES_AT_ONCE], which.shape[1])
+        yield Stretches(row + FIRST_ROW, station, np.ones_like(row))

@@ -14,7 +14,7 @@ from rainfront.observations import Station
 WITNESSES = 5
 REACH_KM = 30.0
 NOBODY = -1
-_CACHED_WIDTH = 24
+_CACHED_WIDTH = 32
 
 # Given some of the cases and a (rank, case) table of stations, says which of these may witness.
 Qualifies: TypeAlias = Callable[[Integers | slice, Integers], Mask]
@@ -38,7 +38,7 @@ class Network:
         found = np.where(in_reach, others, NOBODY)
         settled = ~in_reach | (qualifies(slice(None), others) & (others != NOBODY))
         cases = np.flatnonzero(~settled.all(axis=0))
-        width = _CACHED_WIDTH // 2
+        width = _CACHED_WIDTH // 4
         while cases.size:
             others, apart_km = self._table(subjects[cases], width)
             fit = (apart_km <= reach_km) & (others != NOBODY) & qualifies(cases, others)
