@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from app.cli import evaluate, offline, service
+from app.cli import evaluate, offline, service, train
 from rainfront.errors import RainfrontError
 
 cli = typer.Typer(
@@ -23,6 +23,7 @@ cli.command()(offline.grid)
 cli.command()(offline.forecast)
 cli.command()(offline.hindcast)
 cli.command()(evaluate.evaluate)
+cli.command()(train.train)
 cli.command()(offline.models)
 
 

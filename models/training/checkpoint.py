@@ -1,0 +1,71 @@
+"""Weights and the state of a run, read and written without pickle."""
+
+import hashlib
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+import onnx
+import torch
+from pydantic import BaseModel
+from torch import Tensor
+
+from models.card import ONNX_FILE, Card
+from models.networks.stack import RecurrentStack
+from rainfront.errors import InputError
+from rainfront.products.publishing import published
+
+
+class Course(BaseModel):
+    """How far a run has come."""
+
+    run: str  # tells one run's data and settings from another's
+    step: int = 0
+    seconds: float = 0
+    losses: list[tuple[int, float]] = []  # on validation, by step
+
+    @property
+    def checks_since_best(self) -> int:
+        return len(self.losses) - 1 - int(np.argmin([loss for _, loss in self.losses]))
+
+
+def save_checkpoint(path: Path, course: Course, tensors: dict[str, dict[str, Tensor]]) -> None:
+    arrays = {
+        f"{group}/{name}": tensor.detach().cpu().numpy()
+        for group, named in tensors.items()
+        for name, tensor in named.items()
+    }
+    with published(path) as draft:
+        np.savez(draft, course=course.model_dump_json(), allow_pickle=False, **arrays)
+
+
+def load_checkpoint(path: Path) -> tuple[Course, dict[str, dict[str, Tensor]]]:
+    tensors: dict[str, dict[str, Tensor]] = {}
+    try:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+            for key in set(arrays) - {"course"}:
+                group, name = key.split("/")
+                tensors.setdefault(group, {})[name] = torch.from_numpy(arrays[key])
+            return Course.model_validate_json(str(arrays["course"])), tensors
+    except (OSError, ValueError, KeyError, EOFError, BadZipFile):
+        raise InputError(f"{path}: is damaged; remove it to train afresh") from None
+
+
+def load_exported(network: RecurrentStack, folder: Path, card: Card) -> None:
+    """Take the weights of a model folder, which its ONNX graph holds under their torch names."""
+    path = folder / ONNX_FILE
+    onnx_bytes = path.read_bytes() if path.is_file() else b""
+    if card.graph is None or hashlib.sha256(onnx_bytes).hexdigest() != card.graph.sha256:
+        raise InputError(f"{path}: is missing, or does not match its card's checksum")
+    graph = onnx.load_from_string(onnx_bytes).graph
+    arrays = {each.name: onnx.numpy_helper.to_array(each) for each in graph.initializer}
+    for node in graph.node:
+        if node.input and node.input[0] in arrays:
+            if node.op_type == "Identity":  # equal weights are stored once
+                arrays[node.output[0]] = arrays[node.input[0]]
+            elif node.op_type == "Split":  # peepholes lose their name, but their node has a path
+                module = ".".join(node.name.split("/")[1:-1])
+                arrays[f"network.{module}.peepholes"] = arrays[node.input[0]]
+    network.load_state_dict(
+        {name: torch.tensor(arrays[f"network.{name}"]) for name in network.state_dict()}
+    )

@@ -1,0 +1,126 @@
+"""Recordings of files, or of the service's frame archive."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from sqlalchemy import select
+from sqlalchemy.exc import DatabaseError
+
+from models.training.buckets import bucket_frames
+from models.training.recordings import Recording, record
+from rainfront.archive import open_archive
+from rainfront.archive_files import ArchiveFiles, GridFile, Warn
+from rainfront.archive_frames import ArchiveFrames
+from rainfront.domain import Domain, make_domain
+from rainfront.errors import InputError
+from rainfront.fitting import adjust_domain, fit_domain
+from rainfront.frames import Frame
+from rainfront.grid import Grid
+from rainfront.grid_fitting import Resolution, with_resolution
+from rainfront.storage import frames as stored_frames
+from rainfront.storage.database import Database
+from rainfront.storage.packing import unpack_frame
+from rainfront.storage.tables import domains
+
+Progress = Callable[[str], AbstractContextManager[Callable[[float], None]]]
+
+_LARGEST_TIP_MM = 10
+
+
+@dataclass(frozen=True)
+class Recorder:
+    """Makes one recording for each place and each of `resolutions`."""
+
+    cache: Path
+    warn: Warn
+    progress: Progress
+    domain: Domain | None = None
+    resolutions: Sequence[Resolution] = ()
+    step_min: int | None = None
+    # If there are any, radar is turned into gauge frames, with each of these tips.
+    tips_mm: Sequence[float] = ()
+
+    def of_files(self, paths: Sequence[Path]) -> list[Recording]:
+        if not all(0 < tip_mm <= _LARGEST_TIP_MM for tip_mm in self.tips_mm):
+            raise InputError(f"--tip must be above 0 and at most {_LARGEST_TIP_MM} mm")
+        recordings: list[Recording] = []
+        for grid, group in self._by_place(paths).items():
+            if grid and self.tips_mm:
+                recordings += self._through_buckets(self._record(group, None))
+            elif self.resolutions:
+                recordings += [self._record(group, cells) for cells in self.resolutions]
+            else:
+                recordings.append(self._record(group, None))
+        return recordings
+
+    def _by_place(self, paths: Sequence[Path]) -> dict[Grid | None, list[Path]]:
+        """Radar files by grid. Gauges, and radar that is to be merged with them, go under None."""
+        with closing(ArchiveFiles(self.warn)) as files:
+            files.survey(paths)
+        has_gauges = not all(isinstance(file, GridFile) for file in files.files)
+        merged = (has_gauges or self.domain) and not self.tips_mm
+        groups = defaultdict(list)
+        for file in files.files:
+            grid = file.grid if isinstance(file, GridFile) and not merged else None
+            groups[grid].append(file.path)
+        return groups
+
+    def _record(self, paths: list[Path], cells: Resolution | None) -> Recording:
+        with open_archive(paths, self.warn) as archive:
+            if self.domain:
+                domain = adjust_domain(self.domain, resolution=cells, step_min=self.step_min)
+            else:
+                domain = fit_domain(archive, resolution=cells, step_min=self.step_min)
+            name = paths[0].name + (f" to {paths[-1].name}" if len(paths) > 1 else "")
+
+            def frames() -> Iterator[Frame]:
+                observed = ArchiveFrames(archive, domain, file_periods=not self.domain)
+                with self.progress(f"Gridding {name}") as show:
+                    for frame in observed.frames():
+                        show(observed.times.searchsorted(frame.time) / len(observed.times))
+                        yield frame
+
+            stamps = [(str(p.resolve()), p.stat().st_size, p.stat().st_mtime_ns) for p in paths]
+            return record(self.cache, name, (stamps, not self.domain), domain, frames)
+
+    def _through_buckets(self, radar: Recording) -> Iterator[Recording]:
+        if not self.resolutions:
+            raise InputError("--tip needs a --resolution, which sets how far apart the gauges lie")
+        for cells in self.resolutions:
+            grid = with_resolution(radar.grid, cells)
+            domain = make_domain("buckets", grid=grid, step_min=radar.step_min)
+            for tip_mm in self.tips_mm:
+                name = f"{radar.name} through {tip_mm:g} mm buckets"
+                frames = partial(bucket_frames, radar, domain, tip_mm)
+                yield record(self.cache, name, (radar.key, tip_mm), domain, frames)
+
+    def of_service(self, database: Database) -> Recording:
+        """The settled frames, one step apart, that the service holds of the domain."""
+        domain = self.domain
+        assert domain is not None
+        this = (domains.c.name == domain.name) & (domains.c.version == domain.version)
+        try:
+            with database.read() as connection:
+                domain_id = connection.scalar(select(domains.c.id).where(this))
+                if domain_id is None:
+                    raise InputError(
+                        f"the service has never run {domain.name} on this grid and step"
+                    )
+                refs = [
+                    frame.ref
+                    for frame in stored_frames.between(connection, domain_id, None, None)[::-1]
+                    if frame.settled and (frame.time - domain.offset_s) % domain.step_s == 0
+                ]
+
+                def frames() -> Iterator[Frame]:
+                    for ref in refs:
+                        packed = stored_frames.load_packed(connection, domain_id, [ref])[ref]
+                        yield Frame(ref.time, unpack_frame(packed), ref.observed_by)
+
+                return record(self.cache, f"the archive of {domain.name}", refs, domain, frames)
+        except DatabaseError as error:
+            raise InputError(f"cannot read the service's frames: {error.orig}") from None

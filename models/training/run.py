@@ -1,0 +1,195 @@
+"""One run of training, from recordings to a model folder."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import torch
+from pydantic import JsonValue
+
+from models.card import Card, Fit, Normalisation, Validation, View
+from models.catalog import FALLBACK
+from models.export import write_model_folder
+from models.networks import build
+from models.networks.stack import RecurrentStack
+from models.runtime.network import NetworkForecaster
+from models.training.checkpoint import load_exported
+from models.training.fitting import Fitter
+from models.training.inputs import Progress
+from models.training.recordings import Recording, cache_key
+from models.training.samples import Sampler
+from models.training.selection import (
+    WET_SHARE,
+    Windows,
+    all_windows,
+    apart_from,
+    cases_among,
+    latest,
+    thinned,
+)
+from models.training.settings import CHECKPOINT_FILE, Budget, Design, Recipe
+from models.training.validation import calibrate, outcomes, scores, sums_of
+from rainfront.errors import InputError
+from rainfront.frames import ObservedBy
+from rainfront.times import format_time
+
+HORIZON_MIN = 120
+
+# A network that corrects optical flow needs no finer steps than these, and so runs few of them.
+_MOVING = View(moving=True, step_min=15, past_steps=4)
+_MOVING_EVERY_MIN = 10
+_MOST_CASES = 600
+_CELL_LEEWAY = 1.25
+# Cells that are merged before the network sees them may be this many times finer still.
+_MERGED_LEEWAY = 4
+
+
+@dataclass(frozen=True)
+class Run:
+    start: Design | NetworkForecaster
+    recipe: Recipe
+    budget: Budget
+    out: Path
+    cache: Path
+    progress: Progress
+    command: str = ""
+
+    def train(self, recordings: Sequence[Recording], validation: Sequence[Recording]) -> Card:
+        """With no `validation`, the latest rain is held out. A checkpoint in `out` is resumed."""
+        training, held_out = self._split(recordings, validation)
+        network, card = self._untrained(training, held_out)
+        fitter = self.fit(network, card.view, training, held_out)
+        course: dict[str, JsonValue] = {
+            "data": _describe(training),
+            "validation_data": _describe(held_out),
+            "started_from": None if isinstance(self.start, Design) else self.start.weights,
+            "recipe": self.recipe.model_dump(mode="json"),
+            "parameters": sum(each.numel() for each in network.parameters()),
+            "device": fitter.device,
+            "steps": fitter.course.step,
+            "validation_loss": {str(step): round(loss, 6) for step, loss in fitter.course.losses},
+        }
+        card = card.model_copy(update={"command": self.command, "training": course})
+        return write_model_folder(network, self._validated(network, card, held_out), self.out)
+
+    def fit(
+        self, network: RecurrentStack, view: View, training: list[Windows], held_out: list[Windows]
+    ) -> Fitter:
+        """The optimiser's part of `train`."""
+        data = [(each.recording.key, each.issues.tobytes()) for each in (*training, *held_out)]
+        start = self.start if isinstance(self.start, Design) else self.start.weights
+        fitter = Fitter(
+            network, self.recipe, view.normalisation, cache_key(data, start, self.recipe)
+        )
+        self.out.mkdir(parents=True, exist_ok=True)
+        if (checkpoint := self.out / CHECKPOINT_FILE).exists():
+            fitter.resume(checkpoint)
+        samplers = [
+            Sampler(each, view, self.recipe.crop, self.cache) for each in (training, held_out)
+        ]
+        with self.progress(f"Training on the {fitter.device.upper()}") as show:
+            fitter.fit(samplers[0], samplers[1], self.budget, checkpoint, show)
+        return fitter
+
+    @property
+    def _view(self) -> View:
+        if not isinstance(self.start, Design):
+            return self.start.card.view
+        view = View() if self.start.plain else _MOVING
+        return view.model_copy(update={"cell_km": self.start.cell_km})
+
+    def _split(
+        self, recordings: Sequence[Recording], validation: Sequence[Recording]
+    ) -> tuple[list[Windows], list[Windows]]:
+        view = self._view
+        every_min = _MOVING_EVERY_MIN if view.moving else 1
+        sets = [all_windows(each, view, HORIZON_MIN).every(every_min) for each in recordings]
+        held_out = [cases_among(all_windows(each, view, HORIZON_MIN)) for each in validation]
+        held_out = held_out or latest([cases_among(each) for each in sets])
+        if not any(held_out):
+            raise InputError(
+                f"{(validation or recordings)[0].name}: nothing to validate on; a case needs rain "
+                f"on {WET_SHARE:.0%} of the grid, {sets[0].past_steps} frames up to then, and "
+                f"{HORIZON_MIN} min of frames after"
+            )
+        sets = [apart_from(each, held_out) for each in sets]
+        if self.recipe.selection == "hea-p":
+            sets = [each.in_months(self.recipe.wet_months).wet() for each in sets]
+        if not any(each.wet() for each in sets):
+            raise InputError(
+                f"{recordings[0].name}: no rain is left to train on, in the wet months and apart "
+                "from the times of validation; give more input"
+            )
+        return list(filter(None, sets)), thinned(held_out, _MOST_CASES)
+
+    def _untrained(
+        self, training: list[Windows], held_out: list[Windows]
+    ) -> tuple[RecurrentStack, Card]:
+        start, view = self.start, self._view
+        fit = _fit([each.recording for each in (*training, *held_out)], view)
+        torch.manual_seed(self.recipe.seed)
+        if isinstance(start, Design):
+            view = view.model_copy(update={"normalisation": _normalisation(start, training)})
+            card = Card(architecture=start.arch, sizes=start.sizes, view=view, fit=fit)
+        else:
+            card = Card(
+                architecture=start.card.architecture, sizes=start.card.sizes, view=view, fit=fit
+            )
+        network = build(card.architecture, guided=view.moving, **dict(card.sizes))
+        if not isinstance(start, Design):
+            load_exported(network, start.folder, start.card)
+        return network, card
+
+    def _validated(self, network: RecurrentStack, card: Card, held_out: list[Windows]) -> Card:
+        """Through ONNX, as it will be served."""
+        with TemporaryDirectory() as draft, self.progress("Validating") as show:
+            exported = write_model_folder(network, card, Path(draft))
+            served = NetworkForecaster(card.architecture, Path(draft), exported)
+            cases = outcomes(served, held_out, lambda done: show(done / 2))
+            flow = outcomes(FALLBACK, held_out, lambda done: show((1 + done) / 2))
+        calibration = calibrate(cases)
+        validation = Validation(
+            cases=len(cases),
+            network=scores(sums_of(cases, calibration)),
+            optical_flow=scores(sums_of(flow)),
+        )
+        return card.model_copy(update={"calibration": calibration, "validation": validation})
+
+
+def _normalisation(design: Design, training: list[Windows]) -> Normalisation:
+    if design.normalise != "max":
+        return Normalisation(kind="log" if design.normalise == "log" else "linear")
+    peaks_mm_h = (
+        np.nanmax(each.recording.rates_mm_h(index))
+        for each in training
+        for index in each.wet().issues
+    )
+    return Normalisation(kind="linear", scale_mm_h=float(max(peaks_mm_h)))
+
+
+def _fit(recordings: list[Recording], view: View) -> Fit:
+    kinds: set[ObservedBy] = {each.observed_by for each in recordings}
+    if kinds & {"radar", "both"}:  # merged frames are radar wherever there is radar
+        kinds |= {"radar", "both"}
+    steps_min = [each.step_min for each in recordings]
+    if view.step_min:  # shorter steps are averaged to the network's
+        steps_min += [1, view.step_min]
+    cells_km = [each.cell_km for each in recordings] + ([view.cell_km] if view.cell_km else [])
+    finest_km = min(cells_km) / (_MERGED_LEEWAY if view.cell_km else _CELL_LEEWAY)
+    return Fit(
+        observed_by=tuple(sorted(kinds)),
+        step_min=(min(steps_min), max(steps_min)),
+        cell_km=(float(f"{finest_km:.3g}"), float(f"{max(cells_km) * _CELL_LEEWAY:.3g}")),
+        horizon_min=HORIZON_MIN,
+    )
+
+
+def _describe(sets: list[Windows]) -> JsonValue:
+    return [
+        f"{each.recording.name}: {len(each):,} issue times from {format_time(each.time(0))} to "
+        f"{format_time(each.time(-1))}, {each.recording.cell_km:.3g} km, "
+        f"{each.recording.step_min} min"
+        for each in sets
+    ]

@@ -1,0 +1,126 @@
+import sys
+
+import numpy as np
+import pytest
+import xarray as xr
+
+from app.cli import train
+from app.cli.main import main
+from models.card import read_card
+from models.training import fitting
+from rainfront.domain import domain_toml, make_domain
+from rainfront.frames import Frame
+from rainfront.storage import domains, frames
+from rainfront.storage.database import Database
+from tests.moving_rain import flat_grid
+from tests.rain_files import NOON, SITES, gauge_file, radar_file
+from tests.training import dying_showers
+
+SHORT = "--steps 2 --batch 2 --crop 8"
+TINY = f"--arch convlstm --layers 1 --channels 4 {SHORT}"
+SHOWERS = dying_showers(4)
+TIMES = NOON + 900 * np.arange(len(SHOWERS))
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs a command line in a folder with radar.nc; gives its output."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(fitting, "_VALIDATION_BATCHES", 1)
+    radar_file(tmp_path / "radar.nc", TIMES, SHOWERS)
+
+    def run(line, status=0):
+        monkeypatch.setattr(sys, "argv", ["rainfront", *line.split()])
+        with pytest.raises(SystemExit) as exit_:
+            main()
+        output = capsys.readouterr()
+        assert exit_.value.code == status, output.err
+        return output.err if status else output.out
+
+    return run
+
+
+def test_a_trained_folder_forecasts_resumes_and_is_fine_tuned(run, tmp_path):
+    assert "for optical flow" in run(f"train radar.nc {TINY} --out m")
+    card = read_card(tmp_path / "m")
+    assert card.command == f"rainfront train radar.nc {TINY} --out m"
+    run("forecast radar.nc --model m --out f.nc")
+    assert xr.load_dataset("f.nc").attrs["model"] == "m"
+
+    assert "not an empty folder" in run(f"train radar.nc {TINY} --out m", 2)
+    assert read_card(tmp_path / "m") == card
+    assert "after 4 steps" in run(f"train radar.nc {TINY} --steps 4 --out m --resume")
+
+    card = read_card(tmp_path / "m")
+    run(f"train radar.nc --from m {SHORT} --out tuned")
+    before, after = (
+        each.training["validation_loss"] for each in (card, read_card(tmp_path / "tuned"))
+    )
+    assert after["0"] == min(before.values())
+    (tmp_path / "m" / "model.onnx").write_bytes(b"junk")
+    assert "checksum" in run(f"train radar.nc --from m {SHORT} --out again", 2)
+
+
+def test_gauges_train_at_several_resolutions_with_validation_of_their_own(run, tmp_path):
+    random = np.random.default_rng(0)
+    for name, start in (("train.csv", NOON), ("later.csv", NOON + 86_400)):
+        times = start + 900 * np.arange(20)
+        gauge_file(tmp_path / name, [(s, t, random.integers(3)) for t in times for s in SITES])
+    plain = f"--plain --loss rmse --selection pre-p {TINY} --out m"
+    run(f"train train.csv --validation later.csv --resolution 4km --resolution 8km {plain}")
+    card = read_card(tmp_path / "m")
+    assert card.fit.observed_by == ("gauges",)
+    assert card.fit.cell_km == pytest.approx((4 / 1.25, 8 * 1.25), rel=0.01)
+    assert all("later.csv" in line for line in card.training["validation_data"])
+
+
+def test_the_services_settled_frames_train(run, tmp_path):
+    domain = make_domain("here", grid=flat_grid(16, 16), step_min=15, cadence_min=5)
+    (tmp_path / "d.toml").write_text(domain_toml(domain))
+    line = f"train --service --config d.toml --data-dir . {TINY} --out m"
+    database = Database("sqlite:///rainfront.sqlite")
+    database.migrate()
+    assert "has never run here" in run(line, 2)
+    stored = domains.register(database, domain)
+    with database.write() as connection:
+        for time, field in zip(TIMES.tolist(), SHOWERS, strict=True):
+            for tick in (time, time + 300):
+                frames.save(connection, stored.id, Frame(tick, field, "both"), None, tick)
+        frames.settle(connection, stored.id, TIMES[-5])
+    database.engine.dispose()
+    run(line)
+    (held_out,) = read_card(tmp_path / "m").training["validation_data"]
+    assert "to 2026-06-06T20:45:00Z" in held_out  # two hours before the last settled frame
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("radar.nc", "choose an --arch"),
+        ("radar.nc --arch unet", "choose an --arch"),
+        ("--arch mim", "either INPUT files or --service"),
+        ("missing.nc --arch mim", "no such file"),
+        ("radar.nc --arch mim --steps 0", "--steps: "),
+        ("radar.nc --arch mim --channels 0", "--channels: "),
+        ("radar.nc --arch mim --learning-rate nan", "--learning-rate: "),
+        ("radar.nc --arch mim --wet-months 13", "not a list of months"),
+        ("radar.nc --arch mim --wet-months 11-2", "no rain is left"),
+        ("radar.nc --arch mim --validation radar.nc", "no rain is left"),
+        ("radar.nc --arch mim --tip 0.1", "needs a --resolution"),
+        ("radar.nc --arch mim --tip 0", "--tip must be"),
+        ("radar.nc --arch mim --resume", "no checkpoint"),
+        ("radar.nc --from nowhere", "card.json"),
+        ("radar.nc --from nowhere --layers 2", "leave out --layers"),
+        ("dry.nc --arch mim", "nothing to validate on"),
+        ("--service --arch mim", "no such folder"),
+    ],
+)
+def test_bad_input_gets_one_line(run, tmp_path, options, message):
+    radar_file(tmp_path / "dry.nc", TIMES, 0 * SHOWERS)
+    assert message in run(f"train {options} --out m", 2).splitlines()[-1]
+    assert not list(tmp_path.glob("m/*"))
+
+
+def test_without_torch_it_names_the_extra(run, monkeypatch):
+    monkeypatch.setattr(train, "find_spec", lambda name: None)
+    assert "pip install 'rainfront[train]'" in run("train radar.nc --arch mim --out m", 2)
