@@ -73,11 +73,16 @@ def test_consumers_share_the_jobs_and_run_each_once(queue):
 
 
 def test_stopping_finishes_the_job_in_hand_and_leaves_the_rest(queue):
-    ran = []
-    with consuming(queue, lambda job_id: ran.append((job_id, stop.wait(30)))) as stop:
+    ran, started = [], threading.Event()
+
+    def run(job_id):
+        started.set()
+        ran.append((job_id, stop.wait(30)))
+
+    with consuming(queue, run) as stop:
         queue.put("ingest", 1)
         queue.put("ingest", 2)
-        wait_for(lambda: 1 not in queue.waiting("ingest"))
+        assert started.wait(30)
     assert ran == [(1, True)]
     assert queue.waiting("ingest") == {2}
 
