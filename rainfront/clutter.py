@@ -7,7 +7,7 @@ from functools import lru_cache, reduce
 import cv2
 import numpy as np
 
-from rainfront.arrays import Floats, Integers
+from rainfront.arrays import Floats, Integers, Mask
 from rainfront.frames import WET_MM_H
 from rainfront.grid import Grid
 from rainfront.observations import Scan
@@ -44,7 +44,7 @@ def remove_speckle(rates_mm_h: Floats, most_cells: int) -> None:
     array([[0., 0., 0., 2., 2.]], dtype=float32)
     """
     wet = rates_mm_h >= WET_MM_H
-    patches = cv2.connectedComponents(wet.view(np.uint8))[1][wet]
+    patches = _numbered_patches(wet)[wet]
     wet[wet] = np.bincount(patches)[patches] <= most_cells
     rates_mm_h[wet] = 0
 
@@ -91,10 +91,14 @@ def _lasting_patches(fields: list[Floats], cell_km: tuple[float, float]) -> Inte
     window = np.ones([max(3, round(_RAIN_WIDTH_KM / km) | 1) for km in cell_km], np.uint8)
     wide = cv2.morphologyEx(least, cv2.MORPH_OPEN, window)
     narrow = (least >= WET_MM_H) & (least > _CONTRAST * wide)
-    patches = cv2.connectedComponents(narrow.view(np.uint8))[1]
+    patches = _numbered_patches(narrow)
     numbers = patches[narrow]
     patches[narrow] *= np.bincount(numbers)[numbers] * math.prod(cell_km) <= MAX_CLUTTER_KM2
-    return np.asarray(patches, np.int32)
+    return patches
+
+
+def _numbered_patches(cells: Mask) -> Integers:
+    return np.asarray(cv2.connectedComponents(cells.view(np.uint8))[1], np.int32)
 
 
 def _rims(patches: Integers, inside: Integers) -> tuple[Integers, Integers]:

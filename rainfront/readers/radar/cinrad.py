@@ -65,7 +65,7 @@ def _records(content: NDArray[np.uint8], file: RadarFile) -> Volume:
     records = content.reshape(len(headers), -1)
 
     def sweep(rays: NDArray[np.integer]) -> Sweep:
-        first = headers[rays[0]]
+        first: Any = headers[rays[0]]
         check_shape((len(rays), int(first["gates"])), MAX_SWEEP_GATES)
         start = _POINTER_BASE + int(first["pointer"])
         stored = np.asarray(records[rays, start : start + int(first["gates"])])
@@ -73,7 +73,7 @@ def _records(content: NDArray[np.uint8], file: RadarFile) -> Volume:
             _REFLECTIVITY,
             _RECORD_CODING.decode(stored, _REFLECTIVITY),
             headers["azimuth"][rays] * _DEGREES_PER_UNIT,
-            float(first["first_gate_m"]),
+            float(first["first_gate_m"] + first["gate_m"] / 2),
             float(first["gate_m"]),
         )
 
@@ -92,7 +92,7 @@ def _record_headers(content: NDArray[np.uint8]) -> NDArray[Any]:
             _check_rays(len(content) // size)
             formats, offsets = zip(*_RECORD_FIELDS.values(), strict=True)
             layout = {"names": list(_RECORD_FIELDS), "formats": formats, "offsets": offsets}
-            headers = np.frombuffer(content, np.dtype(layout | {"itemsize": size}))  # type: ignore[call-overload]
+            headers: Any = np.frombuffer(content, np.dtype(layout | {"itemsize": size}))  # type: ignore[call-overload]
             if (headers["kind"] == 1).all():
                 return headers
     raise EOFError("not a whole number of rays")

@@ -40,6 +40,10 @@ def read(file: RadarFile) -> SingleScan:
 
     def load() -> Floats:
         stored = raster.read(1, masked=True)
+        if coding.nodata is None and raster.nodata is None and stored.dtype.kind != "f":
+            top = np.iinfo(stored.dtype).max
+            if (stored == top).any():  # it would pass for a cloudburst
+                raise lacking(f"cells hold {top}, which may stand for no data", "nodata")
         values = coding.decode(stored.data, measure)
         np.copyto(values, np.nan, where=stored.mask)
         return values

@@ -48,11 +48,13 @@ def _coding(group: h5py.Group, measure: Measure, settings: RadarSource) -> Codin
     formula = _FORMULA.fullmatch(str(calibration.get("calibration_formulas")).replace(" ", ""))
     if not formula and settings.gain is None:
         raise lacking("no linear calibration formula", "gain and offset")
-    scaling = (float(formula["gain"]), float(formula["offset"] or 0)) if formula else (None, None)
+    gain, offset = (
+        (float(formula["gain"]), float(formula["offset"] or 0)) if formula else (None, None)
+    )
     # The files call 0 missing, but in reflectivity it is all that has no echo.
     undetect = 0 if measure.kind == "reflectivity" else None
     nodata = calibration.get("calibration_out_of_image")
-    return Coding(*scaling, nodata, undetect).completed(settings)
+    return Coding(gain, offset, nodata, undetect).completed(settings)
 
 
 def _time(text: str) -> Time:

@@ -154,7 +154,7 @@ def _sweep(layer: _Layer, settings: RadarSource) -> Sweep:
 
 
 def _azimuths_deg(how: dict[str, Any], rays: int) -> Floats:
-    starts, stops = how.get("startazA"), how.get("stopazA")
-    if np.shape(starts) == np.shape(stops) == (rays,):
-        return starts + ((np.subtract(stops, starts) + 180) % 360 - 180) / 2  # type: ignore[arg-type]
+    starts, stops = (np.asarray(how.get(name, ())) for name in ("startazA", "stopazA"))
+    if starts.shape == stops.shape == (rays,):
+        return starts + ((stops - starts + 180) % 360 - 180) / 2
     return float(how.get("astart", 0)) + (np.arange(rays) + 0.5) * 360 / rays

@@ -69,6 +69,7 @@ class Volume(SingleScan):
         self._range_m = min(1000 * settings.max_range_km, self._edges_m[-1])
         grid = _local_grid(self._site, self._range_m)
         super().__init__(format, grid, sweep.measure, settings, load=sweep.values.copy, time=time)
+        self._cleans = settings.clean is not False  # also where the sweep holds a rate
 
     def describe(self) -> GridSummary:
         return replace(super().describe(), site=self._site, elevation_deg=self._elevation_deg)

@@ -315,7 +315,7 @@ def test_one_wet_cell_of_rain_survives(read, tmp_path):
     with open_source(tmp_path / "upload") as source:
         peak = source.describe().peak
     assert (peak.value, peak.time) == (300, NOON + 300)
-    assert (peak.lon, peak.lat) == pytest.approx(UTM.lon_lat(1, 1))
+    assert (peak.lon, peak.lat) == pytest.approx(np.array(UTM.lon_lat(1, 1)))
 
 
 def test_the_section_supplies_crs_unit_period_and_stamp(tmp_path):

@@ -119,9 +119,9 @@ def test_small_files_that_declare_huge_arrays_are_refused(refusal, path):
 
 def test_a_bare_geotiff_asks_for_each_setting_in_turn(path):
     geotiff(path, np.uint8([[255, 0, 144]]), crs=None)
-    section = {"clean": False, "offset": -32, "nodata": 255, "undetect": 0}
+    section = {"clean": False, "offset": -32, "undetect": 0}
     needed = {"crs": "EPSG:32632", "unit": "dBZ", "gain": 0.5, "time": "2020-06-01T14:00+02:00"}
-    for name, value in needed.items():
+    for name, value in (needed | {"nodata": 255}).items():
         with pytest.raises(InputError, match=f"set {name} "):
             first_scan(path, **section)
         section[name] = value

@@ -96,7 +96,7 @@ def test_a_radar_is_known_by_its_site_which_the_section_may_supply(tmp_path):
 @pytest.mark.parametrize("version", [1, 2])
 def test_cfradial_reads_as_the_odim_that_it_was_made_from(tmp_path, version):
     odim = real_data("formats/radar/odim_volume/T_PAGZ35_C_ENMI_20170421090837.hdf")
-    tree = xradar.io.open_odim_datatree(str(odim), sweep=[0])
+    tree = xradar.io.open_odim_datatree(str(odim))
     getattr(xradar.io, f"to_cfradial{version}")(tree, tmp_path / "upload")
     ours, original = first_scan(tmp_path / "upload"), first_scan(odim)
     assert ours.grid == original.grid
