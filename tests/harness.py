@@ -1,7 +1,5 @@
 """The whole service in the test's own thread: jobs run when asked, on a wall clock that it sets."""
 
-import time
-
 import numpy as np
 import xarray as xr
 from fastapi.testclient import TestClient
@@ -66,10 +64,9 @@ class InlineChild:
 
 
 class Harness:
-    def __init__(self, monkeypatch, database_url, settings=None, **domain):
-        self.wall_time = float(NOON)
-        monkeypatch.setattr(time, "time", lambda: self.wall_time)
-        monkeypatch.setattr(runner, "Child", InlineChild)
+    def __init__(self, wall, database_url, settings=None, **domain):
+        self.wall = wall
+        monkeypatch.setattr(runner, "start_child", InlineChild)
         self.domain = make_domain("test", **{"grid": GRID, "replay": True, **domain})
         self.backend = open_backend({"test": self.domain}, database_url, None)
         self.stored = self.backend.domains["test"]
@@ -88,7 +85,7 @@ class Harness:
             return jobs.startable(connection, self.stored.id, kind, 100)
 
     def wait(self, minutes):
-        self.wall_time += 60 * minutes
+        self.wall.time += 60 * minutes
         self.work()
 
     def post(self, route, *, work=True, **body):
