@@ -59,13 +59,20 @@ def _children(kinds: tuple["Kind", ...]) -> Iterator[dict["Kind", Child]]:
 
 
 @contextmanager
-def _background_work(backend: "Backend", children: dict["Kind", Child]) -> Iterator[None]:
-    """The dispatcher, and a worker for each of the `children`, as threads."""
+def _background_work(
+    backend: "Backend", settings: Settings, children: dict["Kind", Child]
+) -> Iterator[None]:
+    """The dispatcher, the drop folders and a worker for each of the `children`, as threads."""
     from workers.dispatch import dispatch_until
+    from workers.drop import drop_folders, watch_until
 
     stop = threading.Event()
     loops: list[Callable[[threading.Event], None]] = [partial(dispatch_until, backend)]
     loops += [_worker(backend, kind, child).run_until for kind, child in children.items()]
+    own_folder = None if settings.database_url else settings.data_dir / "drop"
+    loops += [
+        partial(watch_until, drop_folders(backend, own_folder, int(settings.max_body_mb * 1e6)))
+    ]
     threads = [threading.Thread(target=loop, args=(stop,), daemon=True) for loop in loops]
     for thread in threads:
         thread.start()
@@ -136,7 +143,7 @@ def serve(
             log_level="warning",
             timeout_graceful_shutdown=_SHUTDOWN_S,
         )
-        with _background_work(backend, children):
+        with _background_work(backend, settings, children):
             logger.info("serving %s at %s", ", ".join(domains), local_url(listener))
             when_ready()
             uvicorn.Server(config).run([listener])

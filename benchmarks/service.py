@@ -8,7 +8,8 @@ from pathlib import Path
 
 from benchmarks.optical_flow import LEAD_STEPS, STEP_MIN, first_hour, pysteps_forecast
 from benchmarks.timing import best_times_s, report_speedup
-from rainfront.domain import domain_toml, make_domain
+from rainfront.config import domain_toml
+from rainfront.domain import make_domain
 from rainfront.frames import Frames
 from rainfront.observations import Scan
 from rainfront.products.netcdf import scan_bytes

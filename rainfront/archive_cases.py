@@ -11,8 +11,7 @@ from rainfront.archive_frames import ArchiveFrames
 from rainfront.arrays import Floats, Mask
 from rainfront.domain import Domain
 from rainfront.frames import Frame, Frames, stack_frames
-from rainfront.framing import station_rates
-from rainfront.observations import Readings
+from rainfront.framing import Framing
 from rainfront.times import DAY_S, MINUTE_S, Time
 from rainfront.verification import GaugeTruth, Truth
 
@@ -32,7 +31,8 @@ class Case(NamedTuple):
 class _Step(NamedTuple):
     """A frame and its station rates, from all observations."""
 
-    frame: Frame | None
+    first_made: Frame | None
+    frame: Frame | None  # as it settles
     station_rates_mm_h: Floats
     # Whether an observation that ends later has a share in the frame.
     revised_later: bool
@@ -43,15 +43,15 @@ class _Step(NamedTuple):
 class ArchiveCases(ArchiveFrames):
     """Holds only the frames around the present issue times, which need not lie on steps."""
 
-    def __init__(self, archive: Archive, domain: Domain, *, file_periods: bool) -> None:
-        super().__init__(archive, domain, file_periods=file_periods)
+    def __init__(self, archive: Archive, domain: Domain) -> None:
+        super().__init__(archive, domain)
         self._live_domain = domain
         self._steps: dict[Time, _Step] = {}
 
     def live_issue_times(self) -> list[Time]:
         """Every tick of the domain's cadence that may have a frame."""
         domain = self._live_domain
-        before_s, after_s = self._longest_period_s, domain.step_s
+        before_s, after_s = self.longest_period_s, domain.step_s
         runs = np.split(self.times, 1 + np.flatnonzero(np.diff(self.times) > before_s + after_s))
         spans = (domain.ticks(int(run[0]) - before_s, int(run[-1]) + after_s - 1) for run in runs)
         return [tick for span in spans for tick in span]
@@ -78,7 +78,7 @@ class ArchiveCases(ArchiveFrames):
 
     def _is_case(self, time: Time) -> bool:
         steps = self._steps
-        return bool(steps[time].frame) and any(steps[t].frame for t in self._lead_times(time))
+        return bool(steps[time].first_made) and any(steps[t].frame for t in self._lead_times(time))
 
     def _likeness(self, issue_time: Time) -> Hashable:
         if self._steps[issue_time].revised_later:
@@ -89,16 +89,17 @@ class ArchiveCases(ArchiveFrames):
     def _past(self, issue_time: Time) -> Frames:
         if self._steps[issue_time].revised_later:
             return self.past(issue_time)
-        return self._stacked(self.domain.history_times(issue_time))
+        times = self.domain.history_times(issue_time)
+        return self._stacked(times, [self._steps[time].first_made for time in times])
 
     def _truth(self, issue_time: Time) -> Truth:
         times, stations = self._lead_times(issue_time), self.archive.stations
         rates_mm_h = np.array([self._steps[time].station_rates_mm_h for time in times])
-        return Truth(self._stacked(times), GaugeTruth(stations, rates_mm_h) if stations else None)
+        observed = self._stacked(times, [self._steps[time].frame for time in times])
+        return Truth(observed, GaugeTruth(stations, rates_mm_h) if stations else None)
 
-    def _stacked(self, times: range) -> Frames:
-        frames = [frame for time in times if (frame := self._steps[time].frame)]
-        return stack_frames(self.domain.grid, self.domain.step_min, times, frames)
+    def _stacked(self, times: range, frames: list[Frame | None]) -> Frames:
+        return stack_frames(self.domain.grid, self.domain.step_min, times, [f for f in frames if f])
 
     def _load(self, issue_times: list[Time]) -> None:
         domain = self.domain
@@ -111,21 +112,21 @@ class ArchiveCases(ArchiveFrames):
             self._steps.update(zip(ticks, self._make_steps(ticks), strict=True))
 
     def _make_steps(self, ticks: list[Time]) -> Iterator[_Step]:
-        until = ticks[-1] + self._longest_period_s
-        readings = self._readings(ticks[0] - self.domain.step_s, until)
-        frames = {frame.time: frame for frame in self._make(ticks, readings, until)}
-        rates_mm_h = station_rates(self.domain, ticks, readings)
-        revised = self._inside_a_period(ticks, readings)
-        for tick, at_stations, is_revised in zip(ticks, rates_mm_h, revised, strict=True):
-            frame = frames.get(tick)
-            yield _Step(frame, at_stations, is_revised, _likeness(frame, at_stations))
+        framing = Framing(self.domain, self.observed, ticks)
+        settled = first = {frame.time: frame for frame in framing.frames(settled=True)}
+        rates_mm_h: Floats = np.empty((len(ticks), 0))
+        if framing.gauges:
+            first = {frame.time: frame for frame in framing.frames(settled=False)}
+            rates_mm_h = framing.gauges.measured_mm_h(ticks)
+        for tick, at_stations, revised in zip(
+            ticks, rates_mm_h, self._inside_a_period(ticks), strict=True
+        ):
+            both = first.get(tick), settled.get(tick)
+            likeness = tuple(_likeness(frame, at_stations) for frame in both)
+            yield _Step(*both, at_stations, revised, likeness)
 
-    def _inside_a_period(self, ticks: list[Time], readings: Readings) -> Mask:
-        readings = readings.with_default_period(self.domain.gauges.period_min)
-        long = readings.select(readings.period_min > 1)
-        near = slice(*self._scan_ends.searchsorted([ticks[0], ticks[-1] + DAY_S]))
-        starts = np.r_[long.time - MINUTE_S * long.period_min.astype(int), self._scan_starts[near]]
-        ends = np.r_[long.time, self._scan_ends[near]]
+    def _inside_a_period(self, ticks: list[Time]) -> Mask:
+        starts, ends = self.observed.periods(ticks[0], ticks[-1])
         return np.sort(starts).searchsorted(ticks) > np.sort(ends).searchsorted(ticks, "right")
 
 

@@ -1,7 +1,7 @@
 """The files of an archive: what each holds, which are open, and what went wrong in them."""
 
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias, TypeVar
@@ -11,11 +11,12 @@ from rainfront.errors import InputError
 from rainfront.grid import Grid
 from rainfront.observations import Rejections, Station
 from rainfront.readers.opening import open_source
+from rainfront.readers.settings import UNAIDED, ReadSettings
 from rainfront.readers.sources import GaugeSource, GridSource
-from rainfront.spacing import middle_span, unstated_period_min
 from rainfront.times import Time
 
 Warn: TypeAlias = Callable[[str], None]
+SettingsFor: TypeAlias = Callable[[Path], ReadSettings]
 Result = TypeVar("Result")
 
 # Enough for one file per station, and under the 256 handles that macOS allows by default.
@@ -29,7 +30,6 @@ class GaugeFile:
     path: Path
     times: Integers
     stations: tuple[Station, ...]
-    spacing_min: int | None  # of the readings that state no period
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,8 @@ InputFile: TypeAlias = GaugeFile | GridFile
 class ArchiveFiles:
     """Opens files as they are needed. A bad one is reported and left out, unless it is the last."""
 
-    def __init__(self, warn: Warn) -> None:
+    def __init__(self, warn: Warn, settings_for: SettingsFor = lambda _: UNAIDED) -> None:
+        self._settings_for = settings_for
         self.files: list[InputFile] = []
         self._warn = warn
         self._open: dict[InputFile, tuple[GaugeSource | GridSource, ExitStack]] = {}
@@ -58,7 +59,7 @@ class ArchiveFiles:
         for path in paths:
             try:
                 with ExitStack() as closing:
-                    source = closing.enter_context(open_source(path))
+                    source = closing.enter_context(self._opening(path))
                     self.files.append(file := _describe(path, source))
                     self._open[file] = source, closing.pop_all()
                 if len(self._open) > _KEPT_FROM_SURVEY:
@@ -99,11 +100,14 @@ class ArchiveFiles:
             examples = "; ".join(f"{where}: {reason}" for where, reason in shown)
             self._warn(f"{path}: rejected {rejections.count:,} of its values, such as {examples}")
 
+    def _opening(self, path: Path) -> AbstractContextManager[GaugeSource | GridSource]:
+        return open_source(path, self._settings_for(path), file_name=path.name)
+
     def _reopen(self, file: InputFile) -> None:
         if len(self._open) >= _MAX_OPEN:
             self._close(next(reversed(self._open)))  # the others will be needed first
         closing = ExitStack()
-        self._open[file] = closing.enter_context(open_source(file.path)), closing
+        self._open[file] = closing.enter_context(self._opening(file.path)), closing
 
     def _close(self, file: InputFile) -> None:
         source, closing = self._open.pop(file)
@@ -115,5 +119,5 @@ class ArchiveFiles:
 def _describe(path: Path, source: GaugeSource | GridSource) -> InputFile:
     if isinstance(source, GridSource):
         return GridFile(path, source.times, source.grid, source.period_s)
-    sample = source.read(*middle_span(source.times))
-    return GaugeFile(path, source.times, source.stations, unstated_period_min(sample))
+    source.read(int(source.times[0]) - 1, int(source.times[0]))  # refuses what cannot be used
+    return GaugeFile(path, source.times, source.stations)

@@ -1,11 +1,9 @@
 """A domain: where and how often to nowcast. Domains are configured in one TOML file."""
 
 import hashlib
-import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-import tomli_w
 from pydantic import (
     AfterValidator,
     Field,
@@ -36,8 +34,10 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 
 class GaugeSettings(Section):
-    # For readings that do not state their own period.
-    period_min: int = Field(1, ge=1, le=MAX_PERIOD_MIN)
+    # For readings that do not state their own period. Where unset, each gauge's rhythm tells.
+    period_min: int | None = Field(None, ge=1, le=MAX_PERIOD_MIN)
+    check: bool = True
+    fill: bool = True
     # A cell further than this from every reporting station is unknown.
     reach_km: float = Field(25, gt=0, le=200)
 
@@ -67,6 +67,18 @@ class VerifySettings(Section):
 _Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$")]
 
 
+def _check_sources(sources: dict[str, Source]) -> dict[str, Source]:
+    if STANDARD in sources:
+        raise ValueError(f"the name {STANDARD!r} is reserved")
+    kinds = [source.kind for source in sources.values() if not source.files]
+    if len(kinds) > len(set(kinds)):
+        raise ValueError("of several sources of one kind, only one may go without `files`")
+    return sources
+
+
+Sources = Annotated[dict[_Name, Source], AfterValidator(_check_sources)]
+
+
 class Domain(Section):
     name: _Name
     grid: Grid
@@ -83,10 +95,11 @@ class Domain(Section):
     stale_after_min: float = Field(
         default_factory=lambda known: max(15, 3 * known.get("step_min", 6)), gt=0, le=1440
     )
+    drop_folder: Path | None = None
     gauges: GaugeSettings = GaugeSettings()
     radar: RadarSettings = RadarSettings()
     verify: VerifySettings = VerifySettings()
-    sources: dict[_Name, Source] = Field(default_factory=dict)
+    sources: Sources = Field(default_factory=dict)
 
     @field_validator("model")
     @classmethod
@@ -95,14 +108,10 @@ class Domain(Section):
         folder = (info.context or {}).get("config_folder")
         return str(folder.absolute() / model) if folder and Path(model).name != model else model
 
-    @model_validator(mode="after")
-    def _check_sources(self) -> Self:
-        if STANDARD in self.sources:
-            raise ValueError(f"the source name {STANDARD!r} is reserved")
-        kinds = [source.kind for source in self.sources.values() if not source.files]
-        if len(kinds) > len(set(kinds)):
-            raise ValueError("of several sources of one kind, only one may go without `files`")
-        return self
+    @field_validator("drop_folder")
+    @classmethod
+    def _anchor_drop_folder(cls, path: Path | None, info: ValidationInfo) -> Path | None:
+        return path and ((info.context or {}).get("config_folder") or Path()).absolute() / path
 
     @model_validator(mode="after")
     def _check_rhythm(self) -> Self:
@@ -181,30 +190,3 @@ def describe_invalid(error: ValidationError) -> str:
         for fault in error.errors()
         if fault["type"] != "default_factory_not_called"
     )
-
-
-def load_domains(path: Path | None) -> dict[str, Domain]:
-    """The domains of a TOML file, by name; `guizhou` where there is no file."""
-    if path is None:
-        return {"guizhou": make_domain("guizhou", preset="guizhou")}
-    try:
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        tables = document.pop("domains", None)
-        if document:
-            raise InputError(f"unknown key {next(iter(document))!r}; use [domains.NAME] tables")
-        if not (isinstance(tables, dict) and tables and all(map(_is_table, tables.values()))):
-            raise InputError("no [domains.NAME] table; `rainfront init` writes one")
-        return {name: make_domain(name, path.parent, **table) for name, table in tables.items()}
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except (InputError, tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path}: {error}") from None
-
-
-def _is_table(value: object) -> bool:
-    return isinstance(value, dict) and not {"name", "config_folder"} & value.keys()
-
-
-def domain_toml(domain: Domain) -> str:
-    table = domain.model_dump(exclude={"name"}, exclude_none=True)
-    return tomli_w.dumps({"domains": {domain.name: {k: v for k, v in table.items() if v != {}}}})

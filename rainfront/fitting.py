@@ -11,7 +11,7 @@ from rainfront.arrays import Integers
 from rainfront.domain import MAX_PERIOD_MIN, Domain, make_domain
 from rainfront.errors import InputError
 from rainfront.grid_fitting import Resolution, fit_network, with_resolution
-from rainfront.spacing import commonest, middle_span, scan_spacing_s, unstated_period_min
+from rainfront.spacing import commonest, gaps_min, middle_span, scan_spacing_s, unstated_period_min
 from rainfront.times import MINUTE_S
 
 STEPS_MIN = tuple(step for step in range(1, 61) if 60 % step == 0)
@@ -76,15 +76,17 @@ def _radar_rhythm(archive: Archive) -> _Rhythm:
     stated_s = commonest(np.array([entry.file.period_s or 0 for entry in archive.scans]))
     if stated_s and stated_s > MAX_PERIOD_MIN * MINUTE_S:
         raise _too_long(archive, stated_s // MINUTE_S)
-    spacing_s = scan_spacing_s(archive.scan_times)
+    usual_grid = Counter(entry.file.grid for entry in archive.scans).most_common(1)[0][0]
+    times = np.array([entry.time for entry in archive.scans if entry.file.grid == usual_grid])
+    spacing_s = scan_spacing_s(times)
     if spacing_s and spacing_s <= MAX_PERIOD_MIN * MINUTE_S:
-        return _Rhythm(archive.scan_times, stated_s or spacing_s, spacing_s)
+        return _Rhythm(times, stated_s or spacing_s, spacing_s)
     period_s = stated_s or _LONE_SCAN_PERIOD_S
-    return _Rhythm(archive.scan_times[-1:], period_s, period_s)
+    return _Rhythm(times[-1:], period_s, period_s)
 
 
-def _gauge_rhythm(archive: Archive) -> tuple[_Rhythm, int]:
-    """The rhythm of most readings, and the period of those that state none."""
+def _gauge_rhythm(archive: Archive) -> tuple[_Rhythm, int | None]:
+    """The rhythm of most readings, and the period of those that state none, if all share one."""
     sample = archive.readings(*middle_span(archive.gauge_times))
     default_min = unstated_period_min(sample) or commonest(sample.period_min)
     if default_min is None:
@@ -97,7 +99,10 @@ def _gauge_rhythm(archive: Archive) -> tuple[_Rhythm, int]:
     periods_min = sample.with_default_period(default_min).period_min
     usual_min = commonest(periods_min) or default_min
     period_s = usual_min * MINUTE_S
-    return _Rhythm(sample.time[periods_min == usual_min], period_s, period_s), default_min
+    rhythm = _Rhythm(sample.time[periods_min == usual_min], period_s, period_s)
+    # Where gauges differ or change, each is followed by itself.
+    is_shared = default_min > 1 and not (gaps_min(sample) % default_min).any()
+    return rhythm, default_min if is_shared else None
 
 
 def _too_long(archive: Archive, period_min: int) -> InputError:

@@ -23,6 +23,8 @@ class Frame:
     time: Time
     rates_mm_h: Floats
     observed_by: ObservedBy
+    gauge_count: int = 0
+    radars: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from rainfront.observations import Readings
 from rainfront.times import HOUR_S, MINUTE_S
 
 RESOLVE_LOOKBACK_S = 2 * HOUR_S
+RESOLVE_LOOKAHEAD_S = MAX_PERIOD_MIN * MINUTE_S
 
 _LOOKBACK_MIN = RESOLVE_LOOKBACK_S // MINUTE_S
 # Gauges are laid end to end on one line of minutes, this far apart.
@@ -30,7 +31,8 @@ def resolve_readings(readings: Readings, default_period_min: int | None) -> Read
     """Amounts with stated periods, one to a gauge and minute, in the order of `readings`.
 
     `readings` hold no repeats. The result for a minute depends only on its gauge's readings of
-    that minute and of the `RESOLVE_LOOKBACK_S` before it, both ends included.
+    that minute and of the `RESOLVE_LOOKBACK_S` before it, both ends included. Only a gauge's
+    first reading looks further: it takes the period of its second, within `RESOLVE_LOOKAHEAD_S`.
 
     An unstated period is `default_period_min`, or the gauge's own rhythm if that is None. It
     never reaches back past the gauge's previous reading, so no rain is counted twice.
@@ -95,6 +97,8 @@ def _assumed_periods_min(line_min: Integers, default_min: int | None) -> Integer
     periods_min = np.ones_like(gaps_min)
     apart = np.flatnonzero((gaps_min > 1) & (gaps_min <= _LOOKBACK_MIN))
     periods_min[apart] = _by_rhythm_min(line_min, gaps_min, apart)
+    seconds = apart[(gaps_min[apart - 1] > _LOOKBACK_MIN) & (periods_min[apart] == gaps_min[apart])]
+    periods_min[seconds - 1] = periods_min[seconds]
     return periods_min
 
 

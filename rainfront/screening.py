@@ -4,27 +4,15 @@ import numpy as np
 
 from rainfront.arrays import Mask
 from rainfront.domain import Domain
-from rainfront.frames import MAX_RATE_MM_H
 from rainfront.gridding import earth_centred_km
 from rainfront.observations import MAX_LISTED_REJECTIONS, Readings, Rejections
 from rainfront.times import format_time
 
 
 def screen_readings(domain: Domain, readings: Readings, rejections: Rejections) -> Readings:
-    """The usable readings, each with its period stated."""
-    readings = readings.with_default_period(domain.gauges.period_min)
-    readings = reject(
-        readings,
-        _out_of_reach(domain, readings)[readings.station],
-        f"the station lies more than {domain.gauges.reach_km:g} km outside the domain",
-        rejections,
-    )
-    return reject(
-        readings,
-        readings.amount_mm > MAX_RATE_MM_H / 60 * readings.period_min,
-        f"more than {MAX_RATE_MM_H:g} mm/h over its period; state period_min if that is longer",
-        rejections,
-    )
+    """The readings, less those of stations too far away to enter any frame."""
+    reason = f"the station lies more than {domain.gauges.reach_km:g} km outside the domain"
+    return reject(readings, _out_of_reach(domain, readings)[readings.station], reason, rejections)
 
 
 def reject(readings: Readings, which: Mask, reason: str, rejections: Rejections) -> Readings:

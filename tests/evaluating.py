@@ -47,5 +47,5 @@ def write_gauges(path, amounts_mm, period_min):
 
 def evaluated(path, domain, models=()):
     with open_archive([path], print) as archive:
-        cases = ArchiveCases(archive, domain, file_periods=False)
+        cases = ArchiveCases(archive, domain)
         return evaluate(models, cases, cases.live_issue_times(), lambda share: None)

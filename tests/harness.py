@@ -66,7 +66,6 @@ class InlineChild:
 class Harness:
     def __init__(self, wall, database_url, settings=None, **domain):
         self.wall = wall
-        monkeypatch.setattr(runner, "start_child", InlineChild)
         self.domain = make_domain("test", **{"grid": GRID, "replay": True, **domain})
         self.backend = open_backend({"test": self.domain}, database_url, None)
         self.stored = self.backend.domains["test"]

@@ -1,17 +1,23 @@
 """Fixtures that start a `Harness`: `start` on both databases, `start_sqlite` on SQLite alone."""
 
 import itertools
+import time
+from types import SimpleNamespace
 
 import pytest
 
 
 def _starter(monkeypatch, new_url):
-    from tests.harness import Harness
+    from tests.harness import NOON, Harness, InlineChild
+    from workers import runner
 
+    wall = SimpleNamespace(time=float(NOON))
+    monkeypatch.setattr(time, "time", lambda: wall.time)
+    monkeypatch.setattr(runner, "start_child", InlineChild)
     started = []
 
     def start(settings=None, database_url=None, **domain):
-        started.append(Harness(monkeypatch, database_url or new_url(), settings, **domain))
+        started.append(Harness(wall, database_url or new_url(), settings, **domain))
         return started[-1]
 
     yield start

@@ -1,6 +1,7 @@
 """A small replay domain, and made-up scans for a service that runs it."""
 
-from rainfront.domain import domain_toml, make_domain
+from rainfront.config import domain_toml
+from rainfront.domain import make_domain
 from rainfront.grid import Grid
 from rainfront.products.netcdf import scan_bytes
 from rainfront.synthetic import synthetic_scan

@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from sqlalchemy.exc import SQLAlchemyError
 
+from rainfront.errors import InputError
 from rainfront.storage import jobs
 from rainfront.storage.domains import StoredDomain
 from rainfront.storage.jobs import Job, UploadLabel
@@ -138,6 +139,21 @@ def _remarks(job: Job) -> list[str]:
     result = job.result or {}
     rejected = [f"{each['where']}: {each['reason']}" for each in result.get("rejected", [])]
     return [*rejected, *result.get("notes", [])]
+
+
+def drop_folders(backend: Backend, default_parent: Path | None, max_bytes: int) -> list[DropFolder]:
+    """Each domain's `drop_folder`, or else the folder of its name in `default_parent`."""
+    folders: dict[Path, DropFolder] = {}
+    for name, stored in backend.domains.items():
+        if path := stored.domain.drop_folder or (default_parent and default_parent / name):
+            try:
+                path.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise InputError(f"drop folder {path}: {error.strerror}") from None
+            if path.resolve() in folders:
+                raise InputError(f"drop folder {path}: two domains cannot share one")
+            folders[path.resolve()] = DropFolder(backend, stored, path, max_bytes)
+    return list(folders.values())
 
 
 def watch_until(folders: list[DropFolder], stop: threading.Event) -> None:

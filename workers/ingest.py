@@ -1,6 +1,7 @@
 """The ingest job: store an upload's observations, then make the frames that they complete.
 
-A job with no upload is a timer: a grace period has ended or a frame is due to settle.
+A job with no upload follows an operator's verdict on a gauge, or is a timer: a grace period has
+ended or a frame is due to settle.
 Everything is judged by when the upload was received, so a backlog changes no result.
 """
 
@@ -10,16 +11,17 @@ from sqlalchemy import Connection
 
 from rainfront.clock import SKEW_S, Clock
 from rainfront.errors import InputError
-from rainfront.observations import Readings
 from rainfront.screening import reject
-from rainfront.storage import domains, jobs, observations
+from rainfront.storage import domains, frames, jobs, readings, scans
 from rainfront.storage.domains import StoredDomain
 from rainfront.storage.jobs import Job, UploadLabel
-from rainfront.storage.observations import Span
-from rainfront.times import format_time
+from rainfront.storage.observed import StoredObserved
+from rainfront.storage.spans import Span
+from rainfront.times import MINUTE_S, format_time
 from workers.backend import Backend
 from workers.child import Child, ChildTimeoutError
-from workers.closing import Closing, settle
+from workers.closing import Closing
+from workers.ordering import order_for_frames
 from workers.unpacking import Upload, unpack
 
 READ_TIMEOUT_S = 120
@@ -28,7 +30,8 @@ _MOST_LINKS = 100
 
 
 def run(backend: Backend, child: Child, stored: StoredDomain, job: Job) -> None:
-    upload = _read(backend, child, stored, job) if job.payload else Upload()
+    has_upload = "upload" in job.payload
+    upload = _read(backend, child, stored, job) if has_upload else Upload()
     if not stored.domain.replay:
         _reject_future(upload, job.created_at)
     accepted = len(upload.readings or ()) + len(upload.scans)
@@ -39,15 +42,15 @@ def run(backend: Backend, child: Child, stored: StoredDomain, job: Job) -> None:
         "notes": upload.notes,
     }
     with backend.database.write() as connection:
-        if job.payload and not accepted:
+        if has_upload and not accepted:
             where, reason = upload.rejections.listed[0]
             jobs.finish(connection, job, result, f"nothing could be used; {where}: {reason}")
             return
-        closing = _take_in(backend, connection, stored, upload, job.created_at)
+        closing, nowcast_jobs = _take_in(backend, connection, stored, upload, job)
         if closing.too_late:
             upload.notes.append(f"{closing.too_late} frames had settled and were left as they were")
         result |= {"frames_made": len(closing.made), "frames_revised": len(closing.revised)}
-        result |= {"nowcast_jobs": closing.nowcast_jobs[-_MOST_LINKS:]}
+        result |= {"nowcast_jobs": nowcast_jobs[-_MOST_LINKS:]}
         jobs.drop_upload(connection, job.id)
         jobs.finish(connection, job, result)
 
@@ -80,38 +83,63 @@ def _reject_future(upload: Upload, received_at: float) -> None:
 
 
 def _take_in(
-    backend: Backend,
-    connection: Connection,
-    stored: StoredDomain,
-    upload: Upload,
-    received_at: float,
-) -> Closing:
-    before = clock = domains.read_clock(connection, stored, lock=True)
-    stations = observations.load_stations(connection, stored.id)
+    backend: Backend, connection: Connection, stored: StoredDomain, upload: Upload, job: Job
+) -> tuple[Closing, list[int]]:
+    received_at = job.created_at
+    before = domains.read_clock(connection, stored, lock=True)
+    stations = readings.load_stations(connection, stored.id)
+    if upload.readings:
+        upload.readings = upload.readings.stations_in_use()
+        stations = readings.add_stations(connection, stored.id, stations, upload.readings.stations)
+    closing = Closing(backend, StoredObserved(connection, stored, stations))
+    closing.settle(before.now(received_at) or 0)  # first, so that what came too late stays out
+
+    changed, clock = _save(closing.observed, upload, before, received_at)
+    now, newest_tick = clock.now(received_at) or 0, clock.newest_tick(received_at)
+    closing.take_changes(changed)
+    if "revise_after" in job.payload:
+        recent = frames.between(connection, stored.id, job.payload["revise_after"], None)
+        closing.revise(frame for frame in recent if not frame.settled)
+    closing.close_ready_ticks(now, newest_tick)
+    ordered = order_for_frames(connection, stored, closing.made, closing.revised, newest_tick)
+
+    if clock.confirmed and not before.confirmed:
+        frames.settle_no_later_than(connection, stored.id, now, closing.settle_time(0, now))
+    closing.settle(now)
+    deadline = _release_verifications(connection, stored, now)
+    domains.save_clock(connection, stored.id, clock, deadline and clock.wall_time_of(deadline))
+    return closing, ordered
+
+
+def _save(
+    observed: StoredObserved, upload: Upload, clock: Clock, received_at: float
+) -> tuple[list[Span], Clock]:
+    """Gives the periods whose observations have changed, and the clock that follows from them."""
     changed: list[Span] = []
     if upload.readings:
-        seen = upload.readings.stations_in_use()
-        stations = observations.add_stations(connection, stored.id, stations, seen.stations)
-        changed, clock = _save_readings(
-            connection, stored, seen.on_stations(stations), clock, received_at
-        )
+        new = upload.readings.on_stations(observed.stations)
+        changed, sent, known_times = readings.save(observed.connection, observed.stored, new)
+        gauges = len({station.name for station in observed.stations})
+        clock = clock.after_readings(sent, known_times, gauges, received_at) if sent else clock
     for scan in upload.scans:
         clock = clock.after_scan(scan.time, received_at)
-        if span := observations.save_scan(connection, stored.id, scan):
+        if span := scans.save(observed.connection, observed.stored.id, scan):
             changed.append(span)
-
-    closing = Closing(backend, connection, stored, stations, clock, received_at)
-    closing.take_changes(changed, settled_by=before.now(received_at))
-    closing.close_ready_ticks()
-    closing.order_nowcasts()
-    wake_at = settle(connection, stored, clock, received_at, was=before)
-    domains.save_clock(connection, stored.id, clock, wake_at)
-    return closing
+    return changed, clock
 
 
-def _save_readings(
-    connection: Connection, stored: StoredDomain, new: Readings, clock: Clock, received_at: float
-) -> tuple[list[Span], Clock]:
-    saved = observations.save_readings(connection, stored.id, new)
-    gauges = len({station.name for station in new.stations})
-    return saved.changed, clock.after_readings(new, saved.known_times, gauges, received_at)
+def _release_verifications(
+    connection: Connection, stored: StoredDomain, now: float
+) -> float | None:
+    """Start those whose frames are final. Gives the next time at which anything is due."""
+    grace_s, settle_s = stored.domain.grace_min * MINUTE_S, stored.domain.settle_min * MINUTE_S
+    deadlines: list[float] = []
+    final_until = now - settle_s - grace_s
+    if unsettled := frames.first_unsettled(connection, stored.id):
+        final_until = min(final_until, unsettled[0] - 1)
+        deadlines.append(unsettled[1])
+    if (due_time := jobs.release_due(connection, stored.id, final_until)) is not None:
+        deadlines.append(due_time + settle_s + grace_s)
+    if (tick := frames.first_open(connection, stored.id)) is not None:
+        deadlines.append(tick + grace_s)
+    return min((time for time in deadlines if time > now), default=None)

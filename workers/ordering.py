@@ -9,10 +9,37 @@ from rainfront.errors import InputError
 from rainfront.storage import domains, frames, jobs
 from rainfront.storage.domains import StoredDomain
 from rainfront.storage.nowcasts import Order, Role
-from rainfront.times import Time, format_time
+from rainfront.times import HOUR_S, MINUTE_S, Time, format_time
 
 
-def order_served(connection: Connection, stored: StoredDomain, issue_time: Time) -> int:
+def order_for_frames(
+    connection: Connection,
+    stored: StoredDomain,
+    made: list[Time],
+    revised: list[Time],
+    newest_tick: float,
+) -> list[int]:
+    """A nowcast for each new frame, and a revision of the latest if late data changed its input."""
+    if not (made or revised):
+        return []
+    domain, new = stored.domain, set(made)
+    current = frames.between(connection, stored.id, None, newest_tick, len(made) + 1)
+    newest_before = next((frame.time for frame in current if frame.time not in new), None)
+    # Frames that fill in the distant past are for the archive alone.
+    distant_s = max(HOUR_S, domain.settle_min * MINUTE_S)
+    job_ids = [
+        _order_served(connection, stored, time)
+        for time in made
+        if newest_before is None or time > newest_before - distant_s
+    ]
+    if current and current[0].time == newest_before:
+        history = domain.history_times(current[0].time)
+        if any(time in history for time in made + revised):
+            job_ids.append(_order_revision(connection, stored, current[0].time))
+    return job_ids
+
+
+def _order_served(connection: Connection, stored: StoredDomain, issue_time: Time) -> int:
     """The first issue for a new frame, and its verification once the horizon has settled."""
     order = _order(connection, stored, issue_time, stored.domain.model, "served")
     job_id = jobs.add(connection, stored.id, "inference", asdict(order))
@@ -21,7 +48,7 @@ def order_served(connection: Connection, stored: StoredDomain, issue_time: Time)
     return job_id
 
 
-def order_revision(connection: Connection, stored: StoredDomain, issue_time: Time) -> int:
+def _order_revision(connection: Connection, stored: StoredDomain, issue_time: Time) -> int:
     """Issue again after late data. A burst of late uploads shares the job that has not started."""
     payload = asdict(_order(connection, stored, issue_time, stored.domain.model, "served"))
     key = f"revision of {issue_time}"
@@ -52,5 +79,6 @@ def order_on_demand(
 def _order(
     connection: Connection, stored: StoredDomain, issue_time: Time, model: str, role: Role
 ) -> Order:
-    inputs = frames.refs_at(connection, stored.id, stored.domain.history_times(issue_time))
+    history = stored.domain.history_times(issue_time)
+    inputs = frames.refs_at(connection, stored.id, history, as_input=True)
     return Order(issue_time, model, role, stored.domain.lead_steps, inputs)

@@ -6,8 +6,7 @@ from typing import Any
 from models.run import make_forecast
 from rainfront.domain import Domain
 from rainfront.frames import Forecast
-from rainfront.framing import station_rates
-from rainfront.observations import Readings
+from rainfront.gauge_minutes import Minutes
 from rainfront.storage.frames import PackedFrames, unpack_frames
 from rainfront.storage.nowcasts import Nowcast, unpack_forecast
 from rainfront.storage.packing import Chunk
@@ -22,7 +21,7 @@ class Case:
     chunks: list[Chunk]
     past: PackedFrames
     observed: PackedFrames
-    readings: Readings
+    gauges: Minutes
 
 
 def add_case(case: Case, sums: list[Sum]) -> list[Sum]:
@@ -39,12 +38,10 @@ def add_case(case: Case, sums: list[Sum]) -> list[Sum]:
 
 
 def _truth(case: Case) -> Truth:
-    domain, readings = case.domain, case.readings
+    domain, stations = case.domain, case.gauges.stations
     times = domain.forecast_times(case.nowcast.issue_time, case.nowcast.lead_steps)
-    gauges = (
-        GaugeTruth(readings.stations, station_rates(domain, times, readings)) if readings else None
-    )
-    return Truth(unpack_frames(domain, times, case.observed), gauges)
+    gauges = GaugeTruth(stations, case.gauges.step_rates(times, domain.step_min))
+    return Truth(unpack_frames(domain, times, case.observed), gauges if stations else None)
 
 
 def _forecast(case: Case, model: str) -> Forecast:

@@ -6,16 +6,15 @@ from pathlib import Path
 
 from rainfront.domain import MAX_PERIOD_MIN, Domain
 from rainfront.errors import InputError, TooLargeError
-from rainfront.framing import fit_scan
 from rainfront.observations import Readings, Rejections
+from rainfront.observed import fit_scan
 from rainfront.periods import off_period_notes
 from rainfront.readers.opening import open_source
 from rainfront.readers.settings import choose_settings
 from rainfront.readers.sources import GaugeSource, GridSource
 from rainfront.screening import screen_readings
 from rainfront.storage.jobs import UploadLabel
-from rainfront.storage.observations import PackedScan
-from rainfront.storage.packing import pack_frame
+from rainfront.storage.scans import PackedScan, pack
 from rainfront.times import MINUTE_S
 
 MAX_READINGS = 5_000_000
@@ -38,7 +37,7 @@ def unpack(domain: Domain, body: bytes, label: UploadLabel) -> Upload:
     with tempfile.TemporaryDirectory(prefix="rainfront-") as folder:
         path = Path(folder, "upload")
         path.write_bytes(body)
-        with open_source(path, settings) as source:
+        with open_source(path, settings, file_name=label.file_name) as source:
             if len(source.times) > MAX_TIMES:
                 raise TooLargeError(f"the file has over {MAX_TIMES:,} times; {_ADVICE}")
             if isinstance(source, GaugeSource) and label.route != "radar":
@@ -53,7 +52,8 @@ def _unpack_gauges(domain: Domain, source: GaugeSource) -> Upload:
     if source.reading_count > MAX_READINGS:
         raise TooLargeError(f"the file has over {MAX_READINGS:,} readings; {_ADVICE}")
     readings = source.read(int(source.times[0]) - 1, int(source.times[-1]))
-    notes = off_period_notes(readings, domain.gauges.period_min)
+    period_min = domain.gauges.period_min
+    notes = off_period_notes(readings, period_min) if period_min else []
     readings = screen_readings(domain, readings, source.rejections)
     return Upload(source.rejections, readings, notes=notes)
 
@@ -64,11 +64,5 @@ def _unpack_radar(domain: Domain, source: GridSource) -> Upload:
         raise TooLargeError(f"the file's scans have over {MAX_RADAR_CELLS:,} cells; {_ADVICE}")
     if (source.period_s or 0) > MAX_PERIOD_MIN * MINUTE_S:
         raise InputError(f"each scan must cover at most {MAX_PERIOD_MIN} minutes")
-    # A radar is known by the area that it covers, to about a kilometre.
-    area = ",".join(f"{edge:.2f}" for edge in source.grid.bbox())
-    scans = []
-    for index in range(len(source.times)):
-        scan = fit_scan(domain, source.read(index))
-        packed = pack_frame(scan.rates_mm_h)
-        scans.append(PackedScan(scan.time, area, scan.period_s or 0, scan.observed_by, packed))
-    return Upload(source.rejections, scans=scans)
+    fitted = (fit_scan(domain, source.read(index)) for index in range(len(source.times)))
+    return Upload(source.rejections, scans=list(map(pack, fitted)))

@@ -3,10 +3,11 @@
 from sqlalchemy import Connection
 
 from models.catalog import BASELINES
-from rainfront.storage import frames, jobs, nowcasts, observations, scores
+from rainfront.storage import frames, jobs, nowcasts, scores
 from rainfront.storage.domains import StoredDomain
 from rainfront.storage.jobs import Job
 from rainfront.storage.nowcasts import Nowcast
+from rainfront.storage.observed import believed_minutes, stored_observed
 from workers.backend import Backend
 from workers.child import Child
 from workers.scoring import Case, add_case
@@ -42,12 +43,11 @@ def _load_case(connection: Connection, stored: StoredDomain, nowcast: Nowcast) -
     observed = frames.refs_at(connection, stored.id, times)
     if not observed:
         return None
-    stations = observations.load_stations(connection, stored.id)
     return Case(
         domain,
         nowcast,
         nowcasts.load_chunks(connection, nowcast.id),
         frames.load_packed(connection, stored.id, nowcast.inputs),
         frames.load_packed(connection, stored.id, observed),
-        observations.load_readings(connection, stored.id, stations, nowcast.issue_time, times[-1]),
+        believed_minutes(stored_observed(connection, stored), nowcast.issue_time, times[-1]),
     )

@@ -6,7 +6,7 @@ from fastapi import Depends, FastAPI, Response
 from fastapi.responses import RedirectResponse
 from fastapi.security import HTTPBearer
 
-from app.api import domains, health, jobs, nowcasts, products, scores
+from app.api import domains, health, jobs, nowcasts, products, scores, stations
 from app.api.guard import Guard
 from app.api.problems import documented_problems, handle_problems
 from app.api.replies import NO_CACHE
@@ -25,7 +25,7 @@ def create_app(backend: Backend, settings: Settings) -> FastAPI:
     app.state.backend = backend
     # The guard checks the key; this only makes /docs ask for it.
     key_field = [Depends(HTTPBearer(auto_error=False))] if settings.api_key else []
-    for module in (domains, jobs, nowcasts, products, scores):
+    for module in (domains, jobs, nowcasts, products, scores, stations):
         app.include_router(module.router, dependencies=[Depends(_no_cache), *key_field])
     app.include_router(health.router, dependencies=[Depends(_no_cache)])
     app.add_api_route("/", _to_docs, include_in_schema=False)

@@ -21,7 +21,7 @@ from rainfront.times import format_time
 
 router = APIRouter(prefix="/v1/domains", tags=["domains"])
 
-_COLLECTIONS = ("nowcasts", "frames", "scores", "observations", "radar")
+_COLLECTIONS = ("nowcasts", "frames", "stations", "scores", "observations", "radar")
 
 
 @router.get("")

@@ -24,7 +24,7 @@ from workers.ordering import order_on_demand
 
 router = APIRouter(prefix="/v1", tags=["jobs"])
 
-_STARTS_A_JOB: dict[str, Any] = {
+STARTS_A_JOB: dict[str, Any] = {
     "status_code": 202,
     "response_model": JobReply,
     "response_description": "Committed; `Location` is the job",
@@ -70,7 +70,7 @@ FileName = Annotated[
 @router.post(
     "/domains/{domain}/observations",
     openapi_extra={"requestBody": {"required": True, "content": _ROWS | NETCDF_FILE}},
-    **_STARTS_A_JOB,
+    **STARTS_A_JOB,
 )
 def post_observations(
     backend: TheBackend,
@@ -86,7 +86,7 @@ def post_observations(
 @router.post(
     "/domains/{domain}/radar",
     openapi_extra={"requestBody": {"required": True, "content": NETCDF_FILE}},
-    **_STARTS_A_JOB,
+    **STARTS_A_JOB,
 )
 def post_radar(
     backend: TheBackend,
@@ -99,7 +99,7 @@ def post_radar(
     return _take_upload(backend, stored, UploadLabel("radar", source, name), body)
 
 
-@router.post("/domains/{domain}/nowcasts", **_STARTS_A_JOB)
+@router.post("/domains/{domain}/nowcasts", **STARTS_A_JOB)
 def post_nowcast(
     backend: TheBackend, stored: TheDomain, wanted: NowcastRequest | None = None
 ) -> Response:
@@ -110,7 +110,7 @@ def post_nowcast(
         check_built_in(model)
     with backend.database.write() as connection:
         job_id = order_on_demand(connection, stored, model, wanted.issue_time, time.time())
-        return _accepted(backend, connection, job_id)
+        return accepted(backend, connection, job_id)
 
 
 @router.get("/jobs/{id}")
@@ -126,10 +126,10 @@ def _take_upload(
 ) -> Response:
     choose_settings(stored.domain.sources, name=label.source)  # refuses an unknown name
     with backend.database.write() as connection:
-        return _accepted(backend, connection, jobs.add_upload(connection, stored.id, label, body))
+        return accepted(backend, connection, jobs.add_upload(connection, stored.id, label, body))
 
 
-def _accepted(backend: Backend, connection: Connection, job_id: int) -> Response:
+def accepted(backend: Backend, connection: Connection, job_id: int) -> Response:
     job = _describe(backend, connection, job_id)
     return Response(
         job.model_dump_json(),

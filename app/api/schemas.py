@@ -34,7 +34,7 @@ class DomainReply(Reply):
     cadence_min: int = Field(examples=[1])
     horizon_min: int = Field(examples=[120])
     stale_after_min: float = Field(examples=[18])
-    gauge_period_min: int = Field(description="Of readings that state none", examples=[1])
+    gauge_period_min: int | None = Field(description="Of readings that state none")
     model: str = Field(examples=["auto"])
     replay: bool
     synthetic: bool = Field(description="The rain is made up")
@@ -58,6 +58,8 @@ class FrameReply(Reply):
     revision: int = Field(examples=[1])
     settled: bool = Field(description="Late data no longer change it")
     observed_by: ObservedBy
+    gauge_count: int = Field(description="The gauges that went into it", examples=[1792])
+    radars: list[str] = Field(description="The radars that did, by site or area")
     known_fraction: float = Field(examples=[0.93])
     max_mm_h: float | None = Field(examples=[31.4])
     links: Links

@@ -1,28 +1,26 @@
 """`rainfront evaluate`: models compared on archive files."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.cli.offline import _check_step, _issue_times, _named_domain, _read_times, open_inputs
+from app.cli.inputs import Setup, issue_times_for, wanted_times
 from app.cli.options import (
     ConfigOption,
     DomainOption,
     Inputs,
     ResolutionOption,
+    SourceOption,
     StepOption,
     expand_inputs,
     progress,
     tell,
 )
 from rainfront.errors import InputError
-from rainfront.times import DAY_S, MINUTE_S, Time, format_time, parse_time
+from rainfront.times import Time, format_time, parse_time
 
 if TYPE_CHECKING:
-    from rainfront.archive_cases import ArchiveCases
     from rainfront.report.results import Evaluation
 
 
@@ -44,27 +42,26 @@ def evaluate(
     end: Annotated[str | None, typer.Option(help="The latest issue time to score.")] = None,
     config: ConfigOption = None,
     domain: DomainOption = None,
+    source: SourceOption = None,
     resolution: ResolutionOption = None,
     step: StepOption = None,
 ) -> None:
     """Score models beside persistence and optical flow, and write tables and a report."""
     from models import evaluation
     from models.catalog import check_model_name
+    from rainfront.archive_cases import ArchiveCases
     from rainfront.report.folder import REPORT, check_folder, write_folder
 
     paths = expand_inputs(inputs)
     check_folder(out, [*paths, *filter(None, [config, times])])
     for name in model or []:
         check_model_name(name)
-    if times and every is not None:
-        raise InputError("give --times or --every, not both")
-    if every is not None and not 0 < every * MINUTE_S <= DAY_S:
-        raise InputError("--every must be from 1 to 1440 minutes")
     period = [None if text is None else parse_time(text) for text in (start, end)]
-    wanted = _read_times(times) if times else None
-    with _open_cases(paths, config, domain, resolution, step) as archive:
+    wanted = wanted_times(times, every)
+    with Setup(config, domain, source, resolution, step).on_domain(paths) as opened:
+        archive = ArchiveCases(*opened)
         if wanted or every:
-            issue_times = _issue_times(archive, wanted, every or 0)
+            issue_times = issue_times_for(archive, wanted, every or 0)
         else:
             issue_times = archive.live_issue_times()
         issue_times = _within(issue_times, *period)
@@ -77,29 +74,6 @@ def evaluate(
     write_folder(result, [path.name for path in paths], out)
     _print_summary(result)
     print(f"Report: {out / REPORT}")
-
-
-@contextmanager
-def _open_cases(
-    paths: list[Path],
-    config: Path | None,
-    name: str | None,
-    resolution: str | None,
-    step_min: int | None,
-) -> Iterator["ArchiveCases"]:
-    from rainfront.archive_cases import ArchiveCases
-    from rainfront.fitting import adjust_domain, fit_domain
-    from rainfront.grid_fitting import parse_resolution
-
-    _check_step(step_min)
-    cells = None if resolution is None else parse_resolution(resolution)
-    named = _named_domain(config, name) if config or name else None
-    with open_inputs(paths) as archive:
-        if named:
-            domain = adjust_domain(named, resolution=cells, step_min=step_min)
-        else:
-            domain = fit_domain(archive, resolution=cells, step_min=step_min)
-        yield ArchiveCases(archive, domain, file_periods=not named)
 
 
 def _within(issue_times: list[Time], start: Time | None, end: Time | None) -> list[Time]:

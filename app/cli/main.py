@@ -5,6 +5,7 @@ import sys
 import typer
 
 from app.cli import evaluate, offline, service, train
+from app.cli.inspect import inspect
 from rainfront.errors import RainfrontError
 
 cli = typer.Typer(
@@ -15,6 +16,7 @@ cli = typer.Typer(
 )
 cli.command()(service.demo)
 cli.command()(offline.init)
+cli.command()(inspect)
 cli.command()(service.serve)
 cli.command()(service.worker)
 cli.command()(service.migrate)

@@ -1,19 +1,20 @@
 """The commands that work on files and need no service."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from app.cli.inputs import Setup, check_step, issue_times_for, wanted_times
 from app.cli.options import (
     ConfigOption,
     DomainOption,
     Inputs,
     ModelOption,
     ResolutionOption,
+    SourceOption,
     StepOption,
     check_output,
     expand_inputs,
@@ -22,10 +23,9 @@ from app.cli.options import (
     tracked,
 )
 from rainfront.errors import InputError
-from rainfront.times import DAY_S, MINUTE_S, Time, format_time, parse_time
+from rainfront.times import format_time, parse_time
 
 if TYPE_CHECKING:
-    from rainfront.archive import Archive
     from rainfront.archive_frames import ArchiveFrames
     from rainfront.domain import Domain
     from rainfront.frames import Frame
@@ -47,11 +47,15 @@ def init(
     replay: Annotated[
         bool, typer.Option("--replay", help="Follow the data's clock, to replay past rain.")
     ] = False,
+    config: Annotated[
+        Path | None, typer.Option(help="A TOML file of [sources.NAME] sections, to read them by.")
+    ] = None,
+    source: SourceOption = None,
     resolution: ResolutionOption = None,
     step: StepOption = None,
 ) -> None:
     """Write a domain that fits some sample files."""
-    from rainfront.domain import domain_toml
+    from rainfront.config import domain_toml
     from rainfront.fitting import fit_domain
     from rainfront.grid_fitting import parse_resolution
     from rainfront.products.publishing import published
@@ -59,12 +63,14 @@ def init(
     check_output(out, [".toml"], [])
     if out.exists():
         raise InputError(f"--out {out}: exists already; remove it or write somewhere else")
-    _check_step(step)
+    check_step(step)
     cells = None if resolution is None else parse_resolution(resolution)
-    with open_inputs(expand_inputs(samples)) as archive:
+    setup = Setup(config, source=source)
+    with setup.archive(expand_inputs(samples)) as archive:
         domain = fit_domain(archive, name, resolution=cells, step_min=step)
+    domain = domain.model_copy(update={"replay": replay, "sources": setup.sources})
     with published(out) as draft:
-        draft.write_text(domain_toml(domain.model_copy(update={"replay": replay})), "utf-8")
+        draft.write_text(domain_toml(domain), "utf-8")
     print(f"{out}: domain {name}, {_describe(domain)}")
 
 
@@ -73,6 +79,7 @@ def grid(
     out: Annotated[Path, typer.Option(help="The .nc file to write.")],
     config: ConfigOption = None,
     domain: DomainOption = None,
+    source: SourceOption = None,
     resolution: ResolutionOption = None,
     step: StepOption = None,
 ) -> None:
@@ -81,7 +88,7 @@ def grid(
 
     paths = expand_inputs(inputs)
     check_output(out, [".nc"], [*paths, config])
-    with open_frames(paths, config, domain, resolution, step) as observed:
+    with Setup(config, domain, source, resolution, step).frames(paths) as observed:
         fitted = observed.domain
         with progress("Gridding") as show:
             count = write_frames(fitted.grid, fitted.step_min, _all_frames(observed, show), out)
@@ -97,6 +104,7 @@ def forecast(
     ] = None,
     config: ConfigOption = None,
     domain: DomainOption = None,
+    source: SourceOption = None,
     resolution: ResolutionOption = None,
     step: StepOption = None,
 ) -> None:
@@ -108,7 +116,7 @@ def forecast(
     check_output(out, FORECAST_WRITERS, [*paths, config])
     check_model_name(model or AUTO)
     wanted = None if at is None else parse_time(at)
-    with open_frames(paths, config, domain, resolution, step) as observed:
+    with Setup(config, domain, source, resolution, step).frames(paths) as observed:
         fitted = observed.domain
         time = observed.latest_issue_time() if wanted is None else observed.issue_time_for(wanted)
         result = make_forecast(model or fitted.model, observed.past(time), fitted.lead_steps)
@@ -133,6 +141,7 @@ def hindcast(
     ] = None,
     config: ConfigOption = None,
     domain: DomainOption = None,
+    source: SourceOption = None,
     resolution: ResolutionOption = None,
     step: StepOption = None,
 ) -> None:
@@ -144,14 +153,10 @@ def hindcast(
     paths = expand_inputs(inputs)
     check_output(out, [".nc"], [*paths, config, times])
     check_model_name(model or AUTO)
-    if times and every is not None:
-        raise InputError("give --times or --every, not both")
-    if every is not None and not 0 < every * MINUTE_S <= DAY_S:
-        raise InputError("--every must be from 1 to 1440 minutes")
-    wanted = _read_times(times) if times else None
-    with open_frames(paths, config, domain, resolution, step) as observed:
+    wanted = wanted_times(times, every)
+    with Setup(config, domain, source, resolution, step).frames(paths) as observed:
         fitted = observed.domain
-        issue_times = _issue_times(observed, wanted, every or _DEFAULT_EVERY_MIN)
+        issue_times = issue_times_for(observed, wanted, every or _DEFAULT_EVERY_MIN)
         lead_steps = 60 * len(HINDCAST_HOURS) // fitted.step_min
         with progress("Hindcasting") as show:
             made = hindcasts(
@@ -171,63 +176,6 @@ def models() -> None:
         print(name.ljust(width) + description.replace("\n", "\n  " + " " * width))
 
 
-@contextmanager
-def open_inputs(paths: list[Path]) -> Iterator["Archive"]:
-    """The files as an archive, with progress and problems on stderr."""
-    from rainfront.archive import open_archive
-
-    with ExitStack() as closing:
-        with progress("Opening files") as show:
-            archive = closing.enter_context(open_archive(tracked(paths, show), tell))
-        yield archive
-
-
-@contextmanager
-def open_frames(
-    paths: list[Path],
-    config: Path | None,
-    name: str | None,
-    resolution: str | None,
-    step_min: int | None,
-) -> Iterator["ArchiveFrames"]:
-    """The files' frames on the named domain, or else on one that fits them."""
-    from rainfront.archive_frames import ArchiveFrames
-    from rainfront.fitting import adjust_domain, fit_domain
-    from rainfront.grid_fitting import parse_resolution
-
-    _check_step(step_min)
-    cells = None if resolution is None else parse_resolution(resolution)
-    named = _named_domain(config, name) if config or name else None
-    with open_inputs(paths) as archive:
-        if named:
-            domain = adjust_domain(named, resolution=cells, step_min=step_min)
-        else:
-            domain = fit_domain(archive, resolution=cells, step_min=step_min)
-        yield ArchiveFrames(archive, domain, file_periods=not named)
-
-
-def _named_domain(config: Path | None, name: str | None) -> "Domain":
-    from rainfront.domain import load_domains
-
-    domains = load_domains(config)
-    if name is None and len(domains) == 1:
-        return domains.popitem()[1]
-    if name is None:
-        raise InputError(f"{config}: choose a --domain from {', '.join(domains)}")
-    domains = load_domains(None) | domains
-    if name not in domains:
-        hint = "" if config else ", or give --config"
-        raise InputError(f"no domain {name[:64]!r}; choose from {', '.join(domains)}{hint}")
-    return domains[name]
-
-
-def _check_step(step_min: int | None) -> None:
-    from rainfront.fitting import STEPS_MIN
-
-    if step_min is not None and step_min not in STEPS_MIN:
-        raise InputError(f"--step must divide an hour: {', '.join(map(str, STEPS_MIN))}")
-
-
 def _all_frames(observed: "ArchiveFrames", show: Callable[[float], None]) -> Iterator["Frame"]:
     frame = None
     for frame in observed.frames():
@@ -235,41 +183,6 @@ def _all_frames(observed: "ArchiveFrames", show: Callable[[float], None]) -> Ite
         yield frame
     if frame is None:
         raise observed.nothing_observed()
-
-
-def _read_times(path: Path) -> list[Time]:
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-        times = [parse_time(line) for line in lines if line.strip()]
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: is not UTF-8 text") from None
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    if not times:
-        raise InputError(f"{path}: holds no times")
-    return times
-
-
-def _issue_times(
-    observed: "ArchiveFrames", wanted: list[Time] | None, every_min: int
-) -> list[Time]:
-    from models.hindcast import regular_issue_times
-
-    if wanted is None:
-        if issue_times := regular_issue_times(observed, every_min):
-            return issue_times
-        raise InputError(
-            f"{observed.archive.name}: holds no issue time at --every {every_min}; try a lower one"
-        )
-    issue_times = sorted({observed.issue_time_for(time) for time in wanted})
-    if moved := set(wanted) - set(issue_times):
-        tell(
-            f"no observation ends at {len(moved)} of the times, such as {format_time(min(moved))}; "
-            "those are issued at the end of the last whole step"
-        )
-    return issue_times
 
 
 def _describe(domain: "Domain") -> str:

@@ -23,6 +23,10 @@ DomainOption = Annotated[
     str | None,
     typer.Option("--domain", help="A domain of --config, or a preset. Default: fit the input."),
 ]
+SourceOption = Annotated[
+    str | None,
+    typer.Option("--source", help="The section of --config that describes the files."),
+]
 ResolutionOption = Annotated[
     str | None, typer.Option("--resolution", help="The cell size, such as 0.05deg or 2km.")
 ]

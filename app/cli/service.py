@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.cli.offline import open_inputs
-from app.cli.options import ConfigOption, Inputs, expand_inputs, progress, tell
+from app.cli.inputs import Setup
+from app.cli.options import ConfigOption, Inputs, SourceOption, expand_inputs, progress, tell
 from rainfront.errors import InputError
 from rainfront.times import format_time, parse_time
 
@@ -60,7 +60,7 @@ def serve(
     """Run the HTTP API. Without RAINFRONT_REDIS_URL it runs the workers too."""
     from app import service
     from app.settings import read_settings
-    from rainfront.domain import load_domains
+    from rainfront.config import load_domains
 
     service.start_logging()
     settings = read_settings(config=config, host=host, port=port, data_dir=data_dir)
@@ -72,7 +72,7 @@ def worker(kind: WorkerKind, config: ConfigOption = None, data_dir: DataDirOptio
     """Run one kind of job from the Redis queue."""
     from app import service
     from app.settings import read_settings
-    from rainfront.domain import load_domains
+    from rainfront.config import load_domains
 
     service.start_logging()
     settings = read_settings(config=config, data_dir=data_dir)
@@ -95,17 +95,23 @@ def replay(
     start: Annotated[str | None, typer.Option(help="ISO 8601; UTC unless it says.")] = None,
     end: Annotated[str | None, typer.Option(help="The last time to send.")] = None,
     speed: Annotated[str, typer.Option(help="Times real time, or max.")] = "max",
+    config: Annotated[
+        Path | None, typer.Option(help="A TOML file whose sources describe the files.")
+    ] = None,
+    source: SourceOption = None,
 ) -> None:
     """Send files to a running service, one time at a time, and wait for their nowcasts."""
     from app.client import Feed
     from app.settings import read_settings, reveal
+    from rainfront.config import load_config
     from rainfront.observations import Scan
 
     times_real_time = _read_speed(speed)
     first, last = (None if text is None else parse_time(text) for text in (start, end))
     paths = expand_inputs(inputs)
     feed = Feed(url, domain, reveal(read_settings().api_key))
-    with open_inputs(paths) as archive, progress("Replaying") as show:
+    setup = Setup(config, domain if config and load_config(config).domains else None, source)
+    with setup.archive(paths) as archive, progress("Replaying") as show:
         times = archive.times[archive.times >= (-math.inf if first is None else first)]
         times = times[times <= (math.inf if last is None else last)]
         if not times.size:

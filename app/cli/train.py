@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from app.cli.offline import _check_step, _named_domain
+from app.cli.inputs import Setup, check_step
 from app.cli.options import ConfigOption, DomainOption, StepOption, expand_inputs, progress, tell
 from rainfront.errors import InputError, RainfrontError
 
@@ -100,7 +100,7 @@ def train(
         raise InputError("give either INPUT files or --service")
     if service and (resolution or step or tip):
         raise InputError("--service takes the frames as they are: no --resolution, --step or --tip")
-    _check_step(step)
+    check_step(step)
     _check_out(out, resume)
     network = _given(layers=layers, channels=channels, patch=patch, cell_km=cell_km)
     network |= _given(plain=plain, normalise=normalise)
@@ -124,7 +124,7 @@ def train(
         raise InputError(f"{_flag(str(fault['loc'][-1]))}: {fault['msg']}") from None
     candidates = _starting_models(start, arch) if start else []
     paths, held_out_paths = expand_inputs(inputs or []), expand_inputs(validation or [])
-    named = _named_domain(config, domain) if config or domain or service else None
+    named = Setup(config, domain or ("guizhou" if service and not config else None)).named_domain
     cells = [parse_resolution(each) for each in resolution or []]
 
     from models.training.run import Run

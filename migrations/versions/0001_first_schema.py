@@ -22,6 +22,17 @@ def upgrade() -> None:
         sa.UniqueConstraint("name", "version", name=op.f("uq_domains_name")),
     )
     op.create_table(
+        "overrides",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("domain", sa.String(), nullable=False),
+        sa.Column("station", sa.String(), nullable=False),
+        sa.Column("verdict", sa.String(), nullable=False),
+        sa.Column("time", sa.BigInteger(), nullable=False),
+        sa.Column("note", sa.String(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_overrides")),
+    )
+    op.create_table(
         "frame_revisions",
         sa.Column("domain_id", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("time", sa.BigInteger(), autoincrement=False, nullable=False),
@@ -41,6 +52,9 @@ def upgrade() -> None:
         sa.Column("domain_id", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("time", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("input_revision", sa.Integer(), nullable=False),
+        sa.Column("gauge_count", sa.Integer(), nullable=False),
+        sa.Column("radars", sa.JSON(), nullable=False),
         sa.Column("settle_time", sa.BigInteger(), nullable=False),
         sa.Column("settled", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["domain_id"], ["domains.id"], name=op.f("fk_frames_domain_id")),
@@ -50,11 +64,22 @@ def upgrade() -> None:
         "ix_frames_unsettled", "frames", ["domain_id", "settled", "settle_time"], unique=False
     )
     op.create_table(
+        "gauge_flags",
+        sa.Column("domain_id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("time", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("packed", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["domain_id"], ["domains.id"], name=op.f("fk_gauge_flags_domain_id")
+        ),
+        sa.PrimaryKeyConstraint("domain_id", "time", name=op.f("pk_gauge_flags")),
+    )
+    op.create_table(
         "gauge_minutes",
         sa.Column("domain_id", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("time", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("period_s", sa.Integer(), nullable=False),
         sa.Column("packed", sa.LargeBinary(), nullable=False),
+        sa.Column("raw", sa.LargeBinary(), nullable=True),
         sa.ForeignKeyConstraint(
             ["domain_id"], ["domains.id"], name=op.f("fk_gauge_minutes_domain_id")
         ),
@@ -127,6 +152,8 @@ def upgrade() -> None:
         sa.Column("source", sa.String(), autoincrement=False, nullable=False),
         sa.Column("period_s", sa.Integer(), nullable=False),
         sa.Column("observed_by", sa.String(), nullable=False),
+        sa.Column("needs_cleaning", sa.Boolean(), nullable=False),
+        sa.Column("digest", sa.String(), nullable=False),
         sa.Column("packed", sa.LargeBinary(), nullable=False),
         sa.ForeignKeyConstraint(["domain_id"], ["domains.id"], name=op.f("fk_scans_domain_id")),
         sa.PrimaryKeyConstraint("domain_id", "time", "source", name=op.f("pk_scans")),

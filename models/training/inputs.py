@@ -78,7 +78,7 @@ class Recorder:
             name = paths[0].name + (f" to {paths[-1].name}" if len(paths) > 1 else "")
 
             def frames() -> Iterator[Frame]:
-                observed = ArchiveFrames(archive, domain, file_periods=not self.domain)
+                observed = ArchiveFrames(archive, domain)
                 with self.progress(f"Gridding {name}") as show:
                     for frame in observed.frames():
                         show(observed.times.searchsorted(frame.time) / len(observed.times))

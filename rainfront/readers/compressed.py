@@ -83,7 +83,9 @@ def _only_member(archive: zipfile.ZipFile) -> zipfile.ZipInfo:
 
 def _is_data(member: zipfile.ZipInfo) -> bool:
     name = PurePosixPath(member.filename).name.lower()
-    return not (member.is_dir() or name.startswith((".", "readme", "licen", "thumbs.db")))
+    return not (
+        member.is_dir() or name.startswith((".", "readme", "licen", "metadat", "thumbs.db"))
+    )
 
 
 def _copy(open_packed: Callable[[], Any], target: Path, most_bytes: int) -> None:

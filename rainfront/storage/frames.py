@@ -1,17 +1,27 @@
 """The frame archive, and the ticks that are still open."""
 
-import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Join,
+    and_,
+    bindparam,
+    delete,
+    func,
+    insert,
+    select,
+    update,
+)
 
 from rainfront.domain import Domain
 from rainfront.frames import Frame, Frames, ObservedBy, stack_frames
 from rainfront.storage.database import upsert
-from rainfront.storage.packing import pack_frame, unpack_frame
+from rainfront.storage.packing import digest_of, pack_frame, unpack_frame
 from rainfront.storage.tables import frame_revisions, frames, open_ticks
 from rainfront.times import Time
 
@@ -40,20 +50,22 @@ class StoredFrame:
     observed_by: ObservedBy
     known_fraction: float
     max_mm_h: float | None
+    gauge_count: int
+    radars: list[str]
 
     @property
     def ref(self) -> FrameRef:
         return FrameRef(self.time, self.revision, self.digest, self.observed_by)
 
 
-_CURRENT = select(
-    *(frames.c.get(each.name, frame_revisions.c.get(each.name)) for each in fields(StoredFrame))  # type: ignore[arg-type]
-).join_from(
-    frames,
-    frame_revisions,
-    (frames.c.domain_id == frame_revisions.c.domain_id)
-    & (frames.c.time == frame_revisions.c.time)
-    & (frames.c.revision == frame_revisions.c.revision),
+def _joined_on(revision: ColumnElement[int]) -> Join:
+    same = [frames.c[name] == frame_revisions.c[name] for name in ("domain_id", "time")]
+    return frames.join(frame_revisions, and_(*same, revision == frame_revisions.c.revision))
+
+
+_COLUMNS = {**dict(frame_revisions.c.items()), **dict(frames.c.items())}
+_CURRENT = select(*(_COLUMNS[each.name] for each in fields(StoredFrame))).select_from(
+    _joined_on(frames.c.revision)
 )
 
 
@@ -74,13 +86,16 @@ def between(
     return [StoredFrame(**row._asdict()) for row in rows]
 
 
-def refs_at(connection: Connection, domain_id: int, times: Sequence[Time]) -> list[FrameRef]:
-    """The current revisions at those of `times` that have a frame, oldest first."""
-    query = _CURRENT.where(frames.c.domain_id == domain_id, frames.c.time.in_(times))
-    return [
-        StoredFrame(**row._asdict()).ref
-        for row in connection.execute(query.order_by(frames.c.time))
-    ]
+def refs_at(
+    connection: Connection, domain_id: int, times: Sequence[Time], *, as_input: bool = False
+) -> list[FrameRef]:
+    """The current or the input revision of the frames at `times`, oldest first."""
+    query = select(*(frame_revisions.c[name] for name in FrameRef._fields))
+    query = query.select_from(
+        _joined_on(frames.c.input_revision if as_input else frames.c.revision)
+    )
+    query = query.where(frames.c.domain_id == domain_id, frames.c.time.in_(times))
+    return [FrameRef(*row) for row in connection.execute(query.order_by(frames.c.time))]
 
 
 def load_packed(connection: Connection, domain_id: int, refs: list[FrameRef]) -> PackedFrames:
@@ -102,15 +117,40 @@ def unpack_frames(domain: Domain, times: range, packed_frames: PackedFrames) -> 
     return stack_frames(domain.grid, domain.step_min, times, unpacked)
 
 
-def save(
-    connection: Connection, domain_id: int, frame: Frame, old: StoredFrame | None, settle_time: Time
-) -> tuple[FrameRef, bytes] | None:
-    """Store a frame as the revision after `old`. None if it is no different."""
+def add(
+    connection: Connection, domain_id: int, frame: Frame, settle_time: Time
+) -> tuple[FrameRef, bytes]:
     packed = pack_frame(frame.rates_mm_h)
-    digest = hashlib.sha256(packed).hexdigest()[:32]
-    if old and (old.digest, old.observed_by) == (digest, frame.observed_by):
-        return None
-    ref = FrameRef(frame.time, old.revision + 1 if old else 1, digest, frame.observed_by)
+    row = {"domain_id": domain_id, "time": frame.time, "revision": 1, "input_revision": 1}
+    row |= {"settle_time": settle_time, "settled": False}
+    connection.execute(insert(frames), {**row, **_sources(frame)})
+    return _add_revision(connection, domain_id, frame, 1, packed), packed
+
+
+def revise(
+    connection: Connection, domain_id: int, frame: Frame, old: StoredFrame, *, as_input: bool = True
+) -> tuple[FrameRef, bytes] | None:
+    """Store a frame as the revision after `old`. None if its rain is no different."""
+    packed, changes, saved = pack_frame(frame.rates_mm_h), _sources(frame), None
+    if (old.digest, old.observed_by) != (digest_of(packed), frame.observed_by):
+        saved = _add_revision(connection, domain_id, frame, old.revision + 1, packed), packed
+        changes["revision"] = old.revision + 1
+        if as_input:
+            changes["input_revision"] = old.revision + 1
+    if any(getattr(old, name, None) != value for name, value in changes.items()):
+        same = frames.c.domain_id == domain_id, frames.c.time == frame.time
+        connection.execute(update(frames).where(*same), changes)
+    return saved
+
+
+def _sources(frame: Frame) -> dict[str, object]:
+    return {"gauge_count": frame.gauge_count, "radars": list(frame.radars)}
+
+
+def _add_revision(
+    connection: Connection, domain_id: int, frame: Frame, revision: int, packed: bytes
+) -> FrameRef:
+    ref = FrameRef(frame.time, revision, digest_of(packed), frame.observed_by)
     known_fraction = float(np.isfinite(frame.rates_mm_h).mean())
     max_mm_h = round(float(np.nanmax(frame.rates_mm_h)), 2) if known_fraction else None
     summary = {"known_fraction": known_fraction, "max_mm_h": max_mm_h}
@@ -118,10 +158,12 @@ def save(
         insert(frame_revisions),
         {"domain_id": domain_id, **ref._asdict(), **summary, "packed": packed},
     )
-    current = {"domain_id": domain_id, "time": frame.time, "revision": ref.revision}
-    current |= {"settle_time": old.settle_time if old else settle_time, "settled": False}
-    upsert(connection, frames, [current])
-    return ref, packed
+    return ref
+
+
+def due_to_settle(connection: Connection, domain_id: int, now: float) -> list[StoredFrame]:
+    due = _CURRENT.where(_unsettled(domain_id), frames.c.settle_time <= int(now))
+    return [StoredFrame(**row._asdict()) for row in connection.execute(due)]
 
 
 def settle(connection: Connection, domain_id: int, now: float) -> None:

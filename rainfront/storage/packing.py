@@ -1,5 +1,6 @@
 """The stored bytes of grids and readings. Each starts with a tag that names its format."""
 
+import hashlib
 import struct
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ _GRID_HEADER = struct.Struct("<4s3I")
 _READINGS_TAG = b"RFR1"
 _RAW_READINGS_TAG = b"RFR2"  # the same records, followed by those of `Readings.raw`
 _READING = np.dtype([("station", "<i4"), ("amount_mm", "<f4"), ("period_min", "<i2")])
+_FLAGS_TAG = b"RFF1"
 _LEVEL = 1
 
 
@@ -106,6 +108,20 @@ def unpack_minute(packed: bytes, time: Time, stations: tuple[Station, ...]) -> R
     return Readings(
         stations, records["station"], times, records["amount_mm"], records["period_min"], raw
     )
+
+
+def pack_flags(flags: NDArray[np.uint8]) -> bytes:
+    """The flag of each station in one minute."""
+    return _FLAGS_TAG + zstandard.compress(flags.tobytes(), _LEVEL)
+
+
+def unpack_flags(packed: bytes) -> NDArray[np.uint8]:
+    _check_tag(packed[:4], _FLAGS_TAG)
+    return np.frombuffer(zstandard.decompress(packed[4:]), np.uint8)
+
+
+def digest_of(packed: bytes) -> str:
+    return hashlib.sha256(packed).hexdigest()[:32]
 
 
 def _check_tag(found: bytes, expected: bytes) -> None:

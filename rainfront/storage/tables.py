@@ -110,6 +110,28 @@ gauge_minutes = Table(
     _key("time", BigInteger),
     _required("period_s", Integer),  # the longest among the readings
     _required("packed", LargeBinary),
+    Column("raw", LargeBinary),
+)
+
+# Only for minutes in which a gauge was flagged.
+gauge_flags = Table(
+    "gauge_flags",
+    metadata,
+    _domain_key(),
+    _key("time", BigInteger),
+    _required("packed", LargeBinary),
+)
+
+overrides = Table(
+    "overrides",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    _required("domain", String),
+    _required("station", String),
+    _required("verdict", String),
+    _required("time", BigInteger),
+    _required("note", String),
+    _required("created_at", Double),
 )
 
 # Radar, already on the domain's grid.
@@ -121,6 +143,8 @@ scans = Table(
     _key("source", String),
     _required("period_s", Integer),
     _required("observed_by", String),
+    _required("needs_cleaning", Boolean),
+    _required("digest", String),
     _required("packed", LargeBinary),
 )
 
@@ -133,6 +157,10 @@ frames = Table(
     _domain_key(),
     _key("time", BigInteger),
     _required("revision", Integer),
+    # What forecasts start from: the last revision before the one that settling may make.
+    _required("input_revision", Integer),
+    _required("gauge_count", Integer),
+    _required("radars", JSON),
     _required("settle_time", BigInteger),
     _required("settled", Boolean),
     Index("ix_frames_unsettled", "domain_id", "settled", "settle_time"),

@@ -6,8 +6,8 @@ from models.run import make_forecast
 from rainfront.archive import open_archive
 from rainfront.errors import InputError
 from rainfront.frames import stack_frames
-from rainfront.framing import fit_scan, make_frames, station_rates
 from rainfront.observations import Readings
+from rainfront.observed import fit_scan
 from rainfront.verification import EtsMap, GaugeTruth, Tally, Truth, map_forecast, tally_forecast
 from tests.evaluating import (
     GRID,
@@ -18,6 +18,7 @@ from tests.evaluating import (
     write_gauges,
     write_radar,
 )
+from tests.framed import make_frames, station_rates
 
 DRY = np.zeros(GRID.shape, np.float32)
 

@@ -16,7 +16,7 @@ from tests.rain_files import NOON, SITES, gauge_file, radar_file, steady_rows
 
 
 def fitted(archive, **options):
-    return ArchiveFrames(archive, fit_domain(archive, **options), file_periods=True)
+    return ArchiveFrames(archive, fit_domain(archive, **options))
 
 
 def mean_rates(paths, notes=None):
@@ -74,12 +74,18 @@ def test_files_of_one_time_each_take_the_spacing_between_them(tmp_path):
     assert mean_rates(paths) == {10: 6, 20: 6, 30: 6}
 
 
-def test_a_gauge_with_a_longer_period_than_assumed_is_named(tmp_path):
-    rows = steady_rows(range(1, 31), 0.1, "abc") + steady_rows([10, 20, 30], 1, "d")
-    assert set(mean_rates([gauge_file(tmp_path / "g.csv", rows)], notes := []).values()) == {6}
-    assert len(notes) == 1
-    assert "station d" in notes[0]
-    assert "period_min" in notes[0]
+def test_a_gauge_with_a_longer_period_than_the_others_keeps_its_rain(tmp_path):
+    rows = steady_rows(range(1, 31), 0, "abc") + steady_rows([10, 20, 30], 1, "d")
+    with open_archive([gauge_file(tmp_path / "g.csv", rows)], pytest.fail) as archive:
+        readings = archive.resolved(NOON, NOON + 1800, fit_domain(archive).gauges.period_min)
+    assert readings.period_min[readings.amount_mm > 0].tolist() == [10, 10, 10]
+
+
+def test_a_gauge_with_a_longer_period_than_the_domain_states_is_named(tmp_path):
+    path, notes = gauge_file(tmp_path / "g.csv", steady_rows([10, 20, 30], 1, "d")), []
+    with open_archive([path], notes.append) as archive:
+        archive.resolved(NOON, NOON + 1800, 1)
+    assert ["station d" in note and "period_min" in note for note in notes] == [True]
 
 
 def test_bad_files_and_rows_are_reported_and_the_rest_loads(tmp_path):
@@ -144,7 +150,7 @@ def test_a_history_equals_that_of_the_input_cut_off_at_its_issue_time(tmp_path):
             time = NOON + 60 * minute
             cut = gauge_file(tmp_path / "cut.csv", [row for row in rows if row[1] <= time])
             with open_archive([cut], pytest.fail) as known_then:
-                expected = ArchiveFrames(known_then, observed.domain, file_periods=True).past(time)
+                expected = ArchiveFrames(known_then, observed.domain).past(time)
             np.testing.assert_array_equal(observed.past(time).rates_mm_h, expected.rates_mm_h)
 
 

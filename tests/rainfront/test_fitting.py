@@ -49,7 +49,7 @@ def test_radar_gives_its_grid_and_rhythm(tmp_path, seconds, step_min, offset_s, 
 
 @pytest.mark.parametrize(
     ("minutes", "step_min", "offset_s", "period_min"),
-    [(range(1, 9), 6, 0, 1), ([5, 10, 15, 45], 5, 0, 5), ([50, 110, 170], 60, 3000, 60)],
+    [(range(1, 9), 6, 0, None), ([5, 10, 15, 45], 5, 0, 5), ([50, 110, 170], 60, 3000, 60)],
 )
 def test_gauges_give_their_period(tmp_path, minutes, step_min, offset_s, period_min):
     domain = fit(gauge_file(tmp_path / "g.csv", steady_rows(minutes, 0)))
@@ -73,7 +73,7 @@ def test_gauges_of_an_unknown_or_too_long_period_are_refused(tmp_path, minutes, 
 def test_radar_leads_where_there_are_gauges_too(tmp_path):
     radar = radar_file(tmp_path / "r.nc", [NOON, NOON + 600], [1, 1])
     domain = fit(gauge_file(tmp_path / "g.csv", steady_rows([1, 2], 0)), radar)
-    assert (domain.grid.shape, domain.step_min, domain.gauges.period_min) == ((4, 6), 10, 1)
+    assert (domain.grid.shape, domain.step_min, domain.gauges.period_min) == ((4, 6), 10, None)
 
 
 @given(st.floats(-75, 70), st.floats(-180, 180), st.floats(0.001, 0.6), st.integers(1, 8))

@@ -4,13 +4,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rainfront.domain import make_domain
-from rainfront.framing import fit_scan, make_frames, station_rates, ticks_touched
+from rainfront.framing import ticks_touched
 from rainfront.grid import Grid
 from rainfront.observations import Readings, Scan, Station
+from rainfront.observed import fit_scan
+from tests.framed import make_frames, station_rates
 from tests.rain_files import NOON
 
 GRID = Grid(x_first=106, y_first=26, dx=0.05, dy=0.05, columns=3, rows=2)
-DOMAIN = make_domain("test", grid=GRID)
+DOMAIN = make_domain("test", grid=GRID, gauges={"check": False, "period_min": 1})
 STATIONS = (Station("a", 26, 106), Station("b", 26.05, 106.1))
 HOUR = DOMAIN.ticks(NOON, NOON + 3600)
 
@@ -108,3 +110,13 @@ def test_gauges_fill_in_where_the_radar_sees_nothing():
 def test_an_observation_touches_the_steps_that_it_overlaps():
     assert list(ticks_touched(DOMAIN, NOON + 600, 300)) == [NOON + 360, NOON + 720]
     assert list(ticks_touched(DOMAIN, NOON + 360, 360)) == [NOON + 360]
+
+
+def test_a_gap_is_filled_from_the_minutes_after_it_only_as_the_frame_settles():
+    rows = [(0, minute, 0.1 if minute < 12 else 0.5, 1) for minute in range(1, 25) if minute != 12]
+    rows += [(1, minute, 0.1, 1) for minute in range(1, 25)]
+    first, settled = (
+        next(make_frames(DOMAIN, [NOON + 720], readings(rows), [], final))
+        for final in (False, True)
+    )
+    assert first.rates_mm_h[0, 0] == 6 < settled.rates_mm_h[0, 0]

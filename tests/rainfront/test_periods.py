@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rainfront.observations import Readings, Station, join_readings, plain_raw
-from rainfront.periods import RESOLVE_LOOKBACK_S, resolve_readings
+from rainfront.periods import RESOLVE_LOOKAHEAD_S, RESOLVE_LOOKBACK_S, resolve_readings
 from rainfront.storage.packing import pack_minute, unpack_minute
 
 STATIONS = (Station("a", 1, 2), Station("b", 1, 3))
@@ -54,7 +54,7 @@ def test_stated_periods_are_left_alone():
 )
 def test_an_unstated_period_follows_the_rhythm_and_not_the_outages(gaps_min, periods_min):
     resolved = resolve_readings(amounts(np.cumsum([0, *gaps_min])), None)
-    assert resolved.period_min.tolist() == [1, *periods_min]
+    assert resolved.period_min.tolist() == [periods_min[0], *periods_min]
     assert resolved.amount_mm.sum() == len(gaps_min) + 1
 
 
@@ -101,13 +101,15 @@ GAPS = st.lists(st.sampled_from([1, 1, 2, 3, 10, 10, 12, 59, 60, 61, 119, 120, 1
 
 
 @given(GAPS, st.data(), st.sampled_from([None, 1, 10]))
-def test_a_result_depends_on_the_lookback_and_nothing_else(gaps_min, data, default_min):
+def test_a_result_depends_on_the_readings_near_it_and_nothing_else(gaps_min, data, default_min):
     minutes = np.cumsum([0, *gaps_min])
     totals_mm = [data.draw(st.sampled_from([0, 0.5, 6, 6.05, 7, 99, NAN])) for _ in minutes]
     both = join_readings(STATIONS, [amounts(minutes), counter(minutes, totals_mm, 100, station=1)])
     whole = resolve_readings(both, default_min)
     for time in NOON + 60 * minutes:
-        near = both.select((both.time <= time) & (both.time >= time - RESOLVE_LOOKBACK_S))
+        near = both.select(
+            (both.time <= time + RESOLVE_LOOKAHEAD_S) & (both.time >= time - RESOLVE_LOOKBACK_S)
+        )
         part = resolve_readings(near, default_min)
         assert listed(part.select(part.time == time)) == listed(whole.select(whole.time == time))
 

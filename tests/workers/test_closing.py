@@ -145,7 +145,7 @@ def test_uploads_that_wait_out_a_worker_outage_are_judged_by_when_they_came(star
     service = start(replay=False)
     service.wait(6)
     service.send(rows(range(1, 7)))
-    service.wall_time += 60
+    service.wall.time += 60
     service.send(rows(range(1, 7), rain_mm=0.2), work=False)
     service.wait(180)
     assert at_station(service.frame_rates(6), "a") == pytest.approx(12)

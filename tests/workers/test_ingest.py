@@ -36,7 +36,6 @@ def test_an_opensense_file_is_taken_whole(start_sqlite):
         ({"rain_mm": -1}, "negative"),
         ({"rain_mm": -3276.8}, "3276.8"),
         ({"rain_mm": 9999}, "9999"),
-        ({"rain_mm": 500}, "mm/h"),
         ({"time": "yesterday"}, "time"),
         ({"lat": 46.2}, "outside the domain"),
         ({"lat": 106.2, "lon": 26.2}, "lat"),

@@ -11,7 +11,7 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from app.cli.main import cli
-from rainfront.domain import domain_toml
+from rainfront.config import domain_toml
 from rainfront.errors import InputError
 from tests.evaluating import shower, small_domain, write_gauges, write_radar
 from tests.support import COMMAND, real_data

@@ -9,7 +9,7 @@ from shapely import Point
 from shapely.geometry import shape
 
 from app.cli.main import main
-from rainfront.domain import load_domains
+from rainfront.config import load_domains
 from tests.rain_files import (
     NOON,
     SITES,

@@ -8,7 +8,8 @@ from app.cli import train
 from app.cli.main import main
 from models.card import read_card
 from models.training import fitting
-from rainfront.domain import domain_toml, make_domain
+from rainfront.config import domain_toml
+from rainfront.domain import make_domain
 from rainfront.frames import Frame
 from rainfront.storage import domains, frames
 from rainfront.storage.database import Database

@@ -15,7 +15,7 @@ from tests.servers import free_port
 # Waits until all have made their imports, so that they reach the database together.
 START = """
 import sys, alembic.command, psycopg
-from rainfront.domain import load_domains
+from rainfront.config import load_domains
 from rainfront.storage import database, domains
 print(flush=True)
 input()

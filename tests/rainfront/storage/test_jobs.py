@@ -55,7 +55,7 @@ def test_a_renewed_lease_is_not_taken_away(service):
 def test_a_job_that_kills_every_worker_is_given_up(service):
     for _ in range(jobs.MAX_ATTEMPTS):
         assert claim(service)
-        service.wall_time += 11
+        service.wall.time += 11
         service.work(["ingest"])
     assert service.job()["state"] == "failed"
     assert "worker stopped" in service.job()["error"]

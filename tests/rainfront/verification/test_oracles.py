@@ -11,7 +11,6 @@ from scores import categorical, continuous, probability, spatial
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 from rainfront.domain import VerifySettings, make_domain
-from rainfront.framing import station_rates
 from rainfront.grid import Grid
 from rainfront.observations import Readings, Station
 from rainfront.verification import (
@@ -25,6 +24,7 @@ from rainfront.verification import (
     spectrum_rows,
     tally_forecast,
 )
+from tests.framed import station_rates
 from tests.support import DATA, real_data
 
 SETTINGS = VerifySettings()

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from scipy import ndimage
 
-from rainfront.domain import VerifySettings, domain_toml, load_domains, make_domain
+from rainfront.config import domain_toml, load_domains
+from rainfront.domain import VerifySettings, make_domain
 from rainfront.errors import InputError
 from rainfront.observations import Station
 from rainfront.verification import (

@@ -10,7 +10,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from rainfront.domain import load_domains, make_domain
+from rainfront.config import load_domains
+from rainfront.domain import make_domain
 from rainfront.errors import InputError, TooLargeError
 from rainfront.observations import join_readings
 from rainfront.periods import resolve_readings

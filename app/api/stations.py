@@ -1,0 +1,97 @@
+"""Routes for gauges: their state, their readings, and an operator's verdict on them."""
+
+import math
+import time
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Path, Response
+from sqlalchemy import Connection
+
+from app.api.dependencies import TheBackend, TheDomain, TimeInput
+from app.api.jobs import STARTS_A_JOB, accepted
+from app.api.replies import GeoJsonResponse
+from app.api.station_schemas import (
+    OverrideEntry,
+    OverrideLog,
+    OverrideRequest,
+    StationReadings,
+    StationsReply,
+)
+from rainfront.errors import InputError, NotFoundError
+from rainfront.gauge_minutes import Override
+from rainfront.storage import jobs, overrides
+from rainfront.storage.domains import StoredDomain, read_clock
+from rainfront.storage.observed import stored_observed
+from rainfront.storage.station_states import station_readings, station_states
+from rainfront.times import DAY_S, HOUR_S, MINUTE_S, Time
+
+router = APIRouter(prefix="/v1/domains/{domain}", tags=["stations"])
+
+StationName = Annotated[str, Path(examples=["57816"])]
+
+
+@router.get("/stations", response_model=StationsReply, response_class=GeoJsonResponse)
+def list_stations(backend: TheBackend, stored: TheDomain) -> dict[str, Any]:
+    """Each gauge's state and the reason for it, as GeoJSON."""
+    with backend.database.read() as connection:
+        now = _now(connection, stored)
+        states = station_states(stored_observed(connection, stored), now)
+    features = [
+        {"id": state.name, "geometry": {"coordinates": (state.lon, state.lat)}, "properties": state}
+        for state in states
+    ]
+    return {"time": now or None, "features": features}
+
+
+@router.get("/stations/{station:path}/readings")
+def get_readings(
+    backend: TheBackend,
+    stored: TheDomain,
+    station: StationName,
+    start: TimeInput | None = None,
+    end: TimeInput | None = None,
+) -> StationReadings:
+    """A gauge's readings, flagged ones included. The last hour by default, and a day at most."""
+    with backend.database.read() as connection:
+        if end is None:
+            end = _now(connection, stored) if start is None else start + DAY_S
+        start = end - HOUR_S if start is None else start
+        if not 0 <= end - start <= DAY_S:
+            raise InputError("end must follow start by a day at most")
+        observed = stored_observed(connection, stored)
+        _check_known(observed.stations, station)
+        found = station_readings(observed, station, start, end)
+    return StationReadings.model_validate({"station": station, "readings": found})
+
+
+@router.put("/stations/{station:path}/override", **STARTS_A_JOB)
+def put_override(
+    backend: TheBackend, stored: TheDomain, station: StationName, wanted: OverrideRequest
+) -> Response:
+    """Block or trust a gauge, or hand it back to the checks. Unsettled frames are made again."""
+    domain = stored.domain
+    with backend.database.write() as connection:
+        _check_known(stored_observed(connection, stored).stations, station)
+        since = _now(connection, stored) - math.ceil(domain.settle_min + domain.step_min) * MINUTE_S
+        overrides.add(
+            connection, domain.name, Override(station, wanted.verdict, since), wanted.note
+        )
+        job_id = jobs.add(connection, stored.id, "ingest", {"revise_after": since})
+        return accepted(backend, connection, job_id)
+
+
+@router.get("/overrides")
+def list_overrides(backend: TheBackend, stored: TheDomain) -> OverrideLog:
+    """Every verdict that operators have given, newest first."""
+    with backend.database.read() as connection:
+        entries = overrides.log(connection, stored.domain.name)[::-1]
+    return OverrideLog(overrides=[OverrideEntry(**entry._asdict()) for entry in entries])
+
+
+def _now(connection: Connection, stored: StoredDomain) -> Time:
+    return int(read_clock(connection, stored).now(time.time()) or 0)
+
+
+def _check_known(stations: tuple[Any, ...], name: str) -> None:
+    if not any(station.name == name for station in stations):
+        raise NotFoundError(f"no station {name[:100]!r} has reported")

@@ -1,0 +1,76 @@
+"""The TOML file: domains, and sections that describe the files of their sources."""
+
+import tomllib
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import tomli_w
+from pydantic import TypeAdapter, ValidationError
+
+from rainfront.domain import Domain, Sources, describe_invalid, make_domain
+from rainfront.errors import InputError
+from rainfront.readers.settings import Source
+
+
+class Config(NamedTuple):
+    domains: dict[str, Domain]
+    sources: dict[str, Source]  # those outside any domain, which every domain has too
+
+
+def load_config(path: Path) -> Config:
+    try:
+        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        tables, shared = document.pop("domains", {}), document.pop("sources", {})
+        if document:
+            raise InputError(f"unknown key {next(iter(document))!r}; use [domains.NAME] tables")
+        if not (isinstance(tables, dict) and all(map(_is_table, tables.values()))):
+            raise InputError(_NO_DOMAIN)
+        sources = _read_sources(shared, path.parent)
+        domains = {
+            name: make_domain(name, path.parent, **_with_sources(table, sources))
+            for name, table in tables.items()
+        }
+        if not (domains or sources):
+            raise InputError(_NO_DOMAIN)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except (InputError, tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path}: {error}") from None
+    return Config(domains, sources)
+
+
+_NO_DOMAIN = "no [domains.NAME] table; `rainfront init` writes one"
+
+
+def load_domains(path: Path | None) -> dict[str, Domain]:
+    """The domains that a service runs, by name; `guizhou` where there is no file."""
+    if path is None:
+        return {"guizhou": make_domain("guizhou", preset="guizhou")}
+    if domains := load_config(path).domains:
+        return domains
+    raise InputError(f"{path}: {_NO_DOMAIN}")
+
+
+def domain_toml(domain: Domain) -> str:
+    table = domain.model_dump(mode="json", exclude={"name", "sources"}, exclude_none=True)
+    table["sources"] = {
+        name: {"kind": source.kind, **source.model_dump(mode="json", exclude_defaults=True)}
+        for name, source in domain.sources.items()
+    }
+    return tomli_w.dumps({"domains": {domain.name: {k: v for k, v in table.items() if v != {}}}})
+
+
+def _is_table(value: object) -> bool:
+    return isinstance(value, dict) and not {"name", "config_folder"} & value.keys()
+
+
+def _read_sources(tables: object, folder: Path) -> dict[str, Source]:
+    try:
+        return TypeAdapter(Sources).validate_python(tables, context={"config_folder": folder})
+    except ValidationError as error:
+        raise InputError(f"sources: {describe_invalid(error)}") from None
+
+
+def _with_sources(table: dict[str, Any], shared: dict[str, Source]) -> dict[str, Any]:
+    own = table.get("sources", {})
+    return table | {"sources": shared | own} if isinstance(own, dict) else table
