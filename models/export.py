@@ -48,7 +48,8 @@ class _Step(nn.Module):
         self.network = network
 
     def forward(self, frame: Tensor, *others: Tensor) -> tuple[Tensor, ...]:
-        guide, *states = others if self.network.guided else (None, *others)
+        states = list(others)
+        guide = states.pop(0) if self.network.guided else None
         frame, states = self.network.step(frame, guide, states)
         return frame, *states
 

@@ -31,7 +31,7 @@ class NetworkForecaster:
     @property
     def weights(self) -> str | None:
         """The start of the ONNX file's SHA-256."""
-        return self.card.graph and self.card.graph.sha256[:12]
+        return self.card.graph.sha256[:12] if self.card.graph else None
 
     def predict(self, past: Frames, lead_steps: int) -> Floats:
         if objection := self.card.fit.objection(past, lead_steps):

@@ -103,12 +103,12 @@ class Recurrence:
         def step(frames: list[Floats]) -> Floats:
             results = [np.empty_like(each) for each in (frames[0], *states)]
             for of_frame, of_state in zip(frame_tiles, state_tiles, strict=True):
-                parts = [each[..., *of_frame.read] for each in frames]
-                parts += [each[..., *of_state.read] for each in states]
+                parts = [each[:, :, *of_frame.read] for each in frames]
+                parts += [each[:, :, *of_state.read] for each in states]
                 outputs = self._session.run(None, dict(zip(self._inputs, parts, strict=True)))
                 places = [of_frame] + [of_state] * len(states)
                 for result, output, tile in zip(results, outputs, places, strict=True):
-                    result[..., *tile.write] = output[..., *tile.core]
+                    result[:, :, *tile.write] = output[:, :, *tile.core]
             frame, *states[:] = results
             return frame
 
