@@ -40,7 +40,7 @@ HORIZON_MIN = 120
 # A network that corrects optical flow needs no finer steps than these, and so runs few of them.
 _MOVING = View(moving=True, step_min=15, past_steps=4)
 _MOVING_EVERY_MIN = 10
-_MOST_CASES = 600
+_MOST_CASES = 1000
 _CELL_LEEWAY = 1.25
 # Cells that are merged before the network sees them may be this many times finer still.
 _MERGED_LEEWAY = 4

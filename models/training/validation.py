@@ -115,7 +115,22 @@ def _curve(cases: Sequence[Outcome], hour: int) -> Curve:
         if rising.any():
             points = raw_mm_h[rising].tolist(), _KNOTS_MM[usable][rising].tolist()
             curve = Curve(until_min=curve.until_min, raw_mm_h=points[0], calibrated_mm_h=points[1])
-    return curve
+    return _dry_below(curve)
+
+
+def _dry_below(curve: Curve) -> Curve:
+    """A network hedges with drizzle everywhere, which the first line, drawn on to 0, cuts off."""
+    raw, calibrated = curve.raw_mm_h, curve.calibrated_mm_h
+    if len(raw) < 2:
+        return curve
+    dry_mm_h = round(
+        raw[0] - calibrated[0] * (raw[1] - raw[0]) / (calibrated[1] - calibrated[0]), 5
+    )
+    if not 0 < dry_mm_h < raw[0]:
+        return curve
+    return Curve(
+        until_min=curve.until_min, raw_mm_h=(dry_mm_h, *raw), calibrated_mm_h=(0, *calibrated)
+    )
 
 
 def _inverse(curve: Curve, rates_mm_h: Floats) -> Floats:

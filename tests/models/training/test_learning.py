@@ -129,3 +129,10 @@ def test_calibration_restores_blurred_intensities_but_not_rain_from_outside():
     assert raw["least_bias"] < 0.01
     assert 0.85 < calibrated["least_bias"] <= calibrated["most_bias"] < 0.97
     assert calibrated["mean_ets"] > raw["mean_ets"] + 0.3
+
+
+def test_calibration_leaves_no_drizzle_where_it_is_dry():
+    fell_mm = np.r_[np.zeros(1000), np.linspace(0, 3, 5000)].astype(np.float32)
+    case = Outcome(0, [fell_mm[None] + 0.4], [fell_mm])
+    said_mm = case.totals_mm(0, *calibrate([case]))
+    np.testing.assert_allclose(said_mm[:5000], fell_mm[:5000], atol=0.005)
