@@ -143,8 +143,8 @@ class Grid(BaseModel):
         rows, columns = np.meshgrid(
             np.round(lattice * (self.rows - 1)), np.round(lattice * (self.columns - 1))
         )
-        lon, lat = self.lon_lat(rows, columns)
-        in_box = ((lon - west) % 360 <= width) & (lat >= south) & (lat <= north)
+        own_lon, own_lat = self.lon_lat(rows, columns)
+        in_box = ((own_lon - west) % 360 <= width) & (own_lat >= south) & (own_lat <= north)
         hit_rows = np.concatenate([box_rows[inside], rows[in_box]])
         hit_columns = np.concatenate([box_columns[inside], columns[in_box]])
         if not hit_rows.size:

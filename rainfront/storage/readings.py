@@ -170,6 +170,6 @@ def load_flags(connection: Connection, domain_id: int, minutes: Minutes) -> NDAr
     span = table.c.time.between(minutes.start + 1, minutes.start + len(flags) * MINUTE_S)
     query = select(table.c.time, table.c.packed).where(table.c.domain_id == domain_id, span)
     for time, packed in connection.execute(query):
-        of_minute = unpack_flags(packed)[: flags.shape[1]]
+        of_minute = unpack_flags(packed)[: len(minutes.stations)]
         flags[minutes.rows_until(time) - 1, : len(of_minute)] = of_minute
     return flags

@@ -4,10 +4,22 @@ Any period is then a few rows: long spans in its middle and shorter ones towards
 """
 
 from collections.abc import Collection, Iterator
+from functools import cache
 from itertools import pairwise
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
-from sqlalchemy import Connection, and_, func, insert, or_, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    and_,
+    bindparam,
+    func,
+    insert,
+    or_,
+    select,
+    update,
+)
 
 from rainfront.storage.tables import scores
 from rainfront.times import DAY_S, HOUR_S, Time
@@ -34,7 +46,7 @@ class SumChangedError(Exception):
     """Another worker added to a sum between our reading and our writing it."""
 
 
-_SELECT = select(*(scores.c[name] for name in Sum._fields))
+_SPAN = ("kind", "span_s", "start", "stop")
 
 
 def sums_holding(
@@ -105,16 +117,21 @@ def _load(
     spans: Collection[tuple[Kind, int, Time, Time]],
     models: Collection[str] | None,
 ) -> Iterator[Sum]:
-    wanted = [
-        and_(
-            scores.c.domain_id == domain_id,
-            scores.c.kind == kind,
-            scores.c.span_s == span_s,
-            scores.c.start_time.between(start, stop - 1),
-        )
-        for kind, span_s, start, stop in spans
-        if start < stop
-    ]
+    wanted = [span for span in spans if span[2] < span[3]]
+    values: dict[str, object] = {"domain_id": domain_id}
+    for number, span in enumerate(wanted):
+        values |= {f"{name}_{number}": each for name, each in zip(_SPAN, span, strict=True)}
     # One statement, so that a case that is added meanwhile is seen once or not at all.
-    rows = connection.execute(_SELECT.where(or_(*wanted))) if wanted else ()
-    return (Sum(*row) for row in rows if models is None or row.model in models)
+    rows = connection.execute(_in_spans(len(wanted)), values) if wanted else ()
+    return (each for each in map(Sum._make, rows) if models is None or each.model in models)
+
+
+@cache  # building it takes longer than running it
+def _in_spans(count: int) -> Select[Any]:
+    def in_span(number: int) -> ColumnElement[bool]:
+        kind, span_s, start, stop = (bindparam(f"{name}_{number}") for name in _SPAN)
+        mine = scores.c.domain_id == bindparam("domain_id"), scores.c.kind == kind
+        starts = scores.c.start_time >= start, scores.c.start_time < stop
+        return and_(*mine, scores.c.span_s == span_s, *starts)
+
+    return select(*(scores.c[name] for name in Sum._fields)).where(or_(*map(in_span, range(count))))

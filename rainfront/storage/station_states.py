@@ -63,13 +63,16 @@ def station_states(observed: StoredObserved, now: Time) -> list[StationState]:
         shown = flagged_rows[number] > max(0, last_row - _SHOWN_MIN - period_min)
         flag = Flag(flags[flagged_rows[number] - 1, number]) if shown else Flag.OK
         verdict = verdicts.get(station.name, "auto")
+        state, flag_name, reason = _judged(verdict, silent, flag)
         states[station.name] = StationState(
-            *station,
-            *_judged(verdict, silent, flag),
-            verdict,
-            minutes.start + last_row * MINUTE_S if last_row else None,
-            _rounded(totals_mm[number]),
-            round(float(known_fractions[number]), 3),
+            **station._asdict(),
+            state=state,
+            flag=flag_name,
+            reason=reason,
+            override=verdict,
+            last_time=minutes.start + last_row * MINUTE_S if last_row else None,
+            last_hour_mm=_rounded(totals_mm[number]),
+            known_fraction=round(float(known_fractions[number]), 3),
         )
     return [states[name] for name in sorted(states)]
 
