@@ -5,11 +5,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import tomli_w
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from rainfront.domain import Domain, Sources, describe_invalid, make_domain
 from rainfront.errors import InputError
 from rainfront.readers.settings import Source
+from rainfront.section import Section
+
+_NO_DOMAIN = "no [domains.NAME] table; `rainfront init` writes one"
 
 
 class Config(NamedTuple):
@@ -17,12 +20,17 @@ class Config(NamedTuple):
     sources: dict[str, Source]  # those outside any domain, which every domain has too
 
 
+class _Shared(Section):
+    sources: Sources
+
+
 def load_config(path: Path) -> Config:
     try:
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         tables, shared = document.pop("domains", {}), document.pop("sources", {})
         if document:
-            raise InputError(f"unknown key {next(iter(document))!r}; use [domains.NAME] tables")
+            key = next(iter(document))
+            raise InputError(f"unknown key {key!r}; use [domains.NAME] or [sources.NAME]")
         if not (isinstance(tables, dict) and all(map(_is_table, tables.values()))):
             raise InputError(_NO_DOMAIN)
         sources = _read_sources(shared, path.parent)
@@ -37,9 +45,6 @@ def load_config(path: Path) -> Config:
     except (InputError, tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path}: {error}") from None
     return Config(domains, sources)
-
-
-_NO_DOMAIN = "no [domains.NAME] table; `rainfront init` writes one"
 
 
 def load_domains(path: Path | None) -> dict[str, Domain]:
@@ -66,11 +71,14 @@ def _is_table(value: object) -> bool:
 
 def _read_sources(tables: object, folder: Path) -> dict[str, Source]:
     try:
-        return TypeAdapter(Sources).validate_python(tables, context={"config_folder": folder})
+        return _Shared.model_validate(
+            {"sources": tables}, context={"config_folder": folder}
+        ).sources
     except ValidationError as error:
-        raise InputError(f"sources: {describe_invalid(error)}") from None
+        raise InputError(describe_invalid(error)) from None
 
 
 def _with_sources(table: dict[str, Any], shared: dict[str, Source]) -> dict[str, Any]:
+    """A domain's own sections come first, and replace shared ones of the same name."""
     own = table.get("sources", {})
-    return table | {"sources": shared | own} if isinstance(own, dict) else table
+    return table | {"sources": own | shared | own} if isinstance(own, dict) else table

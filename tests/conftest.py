@@ -52,4 +52,4 @@ def redis_url(redis_server):
     return redis_server.url
 
 
-pytest_plugins = ["tests.harness_fixtures"]
+pytest_plugins = ["tests.commands", "tests.harness_fixtures"]

@@ -1,14 +1,17 @@
 """`rainfront inspect`: what a file holds, or what reading it needs."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, TypeAlias
 
 import typer
 
 from app.cli.inputs import Setup
 from app.cli.options import ConfigOption, DomainOption, SourceOption
 from rainfront.errors import InputError
+
+_Lines: TypeAlias = Iterator[tuple[str, str]]  # each a label and its text
 
 
 def inspect(
@@ -31,17 +34,41 @@ def inspect(
     if as_json:
         print(json.dumps(facts, indent=2, allow_nan=False))
         return
-    width = max(map(len, facts)) + 2
-    for name, value in facts.items():
-        if value not in (None, []):
-            print(name.ljust(width) + _shown(value).replace("\n", "\n" + " " * width))
+    lines = _gauge_lines(facts) if facts["kind"] == "stations" else _radar_lines(facts)
+    for label, text in [*_common_lines(facts), *lines, *_trouble_lines(facts)]:
+        # A file's own text must not steer the terminal.
+        print(f"{label:10}{text if text.isprintable() else repr(text)}")
 
 
-def _shown(value: object) -> str:
-    if isinstance(value, dict):
-        return ", ".join(f"{name} {_shown(each)}" for name, each in value.items())
-    if isinstance(value, list):
-        numbers = all(isinstance(each, int | float) for each in value)
-        return (", " if numbers else "\n").join(map(_shown, value))
-    text = str(value)  # a file's own text must not steer the terminal
-    return text if text.isprintable() else repr(text)
+def _common_lines(facts: dict[str, Any]) -> _Lines:
+    yield "kind", "{kind} ({format})".format_map(facts)
+    yield "time", " to ".join(sorted({facts["start"], facts["end"]}))
+
+
+def _gauge_lines(facts: dict[str, Any]) -> _Lines:
+    periods = ", ".join(map(str, facts["periods_min"]))
+    yield "period", f"{periods} min" if periods else "not stated"
+    yield "stations", "{stations:,}; {readings:,} readings kept".format_map(facts)
+    yield "quantity", "{quantity} in {unit}".format_map(facts)
+    yield "total", "{total_mm:,} mm".format_map(facts)
+
+
+def _radar_lines(facts: dict[str, Any]) -> _Lines:
+    yield "period", "{period_min:g} min".format_map(facts) if facts["period_min"] else "not stated"
+    yield "scans", "{scans:,}".format_map(facts)
+    if facts["site"]:
+        yield "site", "lon {site[lon]}, lat {site[lat]}".format_map(facts)
+        yield "sweep", "{elevation_deg} degrees".format_map(facts)
+    yield "grid", "{} x {} cells of {:.3g} x {:.3g} km".format(*facts["shape"], *facts["cell_km"])
+    yield "area", "lon {0:g} to {2:g}, lat {1:g} to {3:g}".format(*facts["bbox"])
+    yield "quantity", "{quantity} in {unit}".format_map(facts)
+    yield "no data", "{nodata_share:.1%}".format_map(facts)
+    peak = "{max_rate_mm_h} mm/h ({max_value} {unit}) at lon {max_lon}, lat {max_lat}, {max_time}"
+    yield "maximum", peak.format_map(facts) if facts["max_time"] else "no rain seen"
+
+
+def _trouble_lines(facts: dict[str, Any]) -> _Lines:
+    if facts["rejected_count"]:
+        yield "rejected", "{rejected_count:,}, such as".format_map(facts)
+        yield from (("", "{where}: {reason}".format_map(each)) for each in facts["rejected"])
+    yield from (("needs", need) for need in facts.get("needs", []))

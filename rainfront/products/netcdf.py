@@ -102,6 +102,10 @@ def provenance(forecast: Forecast) -> dict[str, str]:
 
 def _write_scan(scan: Scan, path: Path) -> None:
     about = {"title": "Observed rain", "observed_by": scan.observed_by}
+    if scan.source:
+        about["rainfront_source"] = scan.source
+    if scan.needs_cleaning:
+        about["rainfront_needs_cleaning"] = "true"
     with cf.new_file(path, scan.grid, about) as file:
         file.createDimension("time", 1)
         _add_time_axis(file, [scan.time], scan.period_s)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from rainfront.readers.section_hint import with_station_hint
 from rainfront.readers.sources import GaugeSource, GridSource
 from rainfront.times import format_time
 
@@ -25,7 +26,7 @@ def _of_gauges(source: GaugeSource) -> dict[str, Any]:
         "unit": summary.unit,
         "periods_min": list(summary.periods_min),
         "total_mm": round(summary.total_mm, 3),
-        "needs": list(summary.needs),
+        "needs": list(map(with_station_hint, summary.needs)),
     }
 
 

@@ -1,8 +1,6 @@
 """Read a NetCDF file that may be damaged or may declare more than it holds."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,24 +10,14 @@ from scipy.io import netcdf_file
 
 from rainfront.arrays import Floats
 from rainfront.errors import InputError, TooLargeError
+from rainfront.readers.checks import check_chunks, damage_reported
 from rainfront.readers.plausible import quoted
 
 NETCDF_SIGNATURES = (b"\x89HDF", b"CDF\x01", b"CDF\x02")
-MAX_CHUNK_BYTES = 400_000_000
-
-
-@contextmanager
-def damage_reported() -> Iterator[None]:
-    """The library raises any of these on broken bytes or on attributes of the wrong type."""
-    try:
-        yield
-    except (OSError, RuntimeError, ValueError, TypeError, LookupError, AttributeError) as error:
-        cause = getattr(error, "strerror", None) or str(error)  # strerror leaves the path out
-        raise InputError(f"truncated or corrupt NetCDF file ({quoted(cause)})") from error
 
 
 def open_netcdf(path: Path) -> Dataset:
-    with damage_reported():
+    with damage_reported("NetCDF"):
         _check_classic_length(path)
         return Dataset(path.absolute())
 
@@ -41,10 +29,7 @@ def _check_classic_length(path: Path) -> None:
     """
     with path.open("rb") as file:
         if file.peek(3).startswith(b"CDF"):
-            try:
-                netcdf_file(file, mmap=True).close()
-            except MemoryError:
-                raise ValueError("the header declares a huge length") from None
+            netcdf_file(file, mmap=True).close()
 
 
 def attributes(owner: Dataset | Variable) -> dict[str, Any]:
@@ -62,11 +47,7 @@ def check_size(variable: Variable, most_values: int) -> None:
         raise TooLargeError(
             f"{quoted(variable.name)} declares {shape} values; the limit is {most_values:,}"
         )
-    # A chunk is unpacked whole, however little of it is asked for.
-    if math.prod(chunk_shape(variable)) * np.dtype(variable.dtype).itemsize > MAX_CHUNK_BYTES:
-        raise TooLargeError(
-            f"{quoted(variable.name)} is stored in chunks of more than {MAX_CHUNK_BYTES:,} bytes"
-        )
+    check_chunks(chunk_shape(variable), np.dtype(variable.dtype).itemsize)
 
 
 def chunk_shape(variable: Variable) -> list[int]:

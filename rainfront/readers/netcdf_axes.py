@@ -10,11 +10,11 @@ from netCDF4 import Variable
 from pyproj import CRS
 from pyproj.exceptions import CRSError
 
-from rainfront.errors import InputError, TooLargeError
-from rainfront.grid import MAX_CELLS, WGS84, Grid
+from rainfront.errors import InputError
+from rainfront.grid import WGS84, Grid
+from rainfront.readers.checks import MAX_AXIS_CELLS, check_shape, checked_grid
 from rainfront.readers.netcdf import attributes, read_numbers, text_attribute
 from rainfront.readers.plausible import quoted
-from rainfront.readers.radar.checks import MAX_AXIS_CELLS, checked_grid
 from rainfront.readers.radar.measures import lacking
 from rainfront.readers.units import length_m
 
@@ -35,8 +35,7 @@ _EQUATOR_KM = 40_075
 def read_grid(rain: Variable, default_crs: str | None) -> tuple[Grid, tuple[str, str]]:
     """The grid, and the dimensions of its rows and columns."""
     x, y = _find_axis(rain, "x"), _find_axis(rain, "y")
-    if x.size * y.size > MAX_CELLS:
-        raise TooLargeError(f"a grid of {y.size} x {x.size}; the limit is {MAX_CELLS:,} cells")
+    check_shape((y.size, x.size))
     crs, crs_unit_m = _read_crs(rain, x, default_crs)
     x_first, dx = _first_and_step(x, crs_unit_m)
     y_first, dy = _first_and_step(y, crs_unit_m)

@@ -4,14 +4,16 @@ import numpy as np
 from netCDF4 import Variable, chartostring
 
 from rainfront.arrays import Floats, Integers
+from rainfront.domain import MAX_PERIOD_MIN
 from rainfront.errors import InputError, TooLargeError
 from rainfront.observations import MAX_LISTED_REJECTIONS, Readings, Rejections, Station
 from rainfront.readers import plausible
 from rainfront.readers.netcdf import check_size, read_numbers, text_attribute
 from rainfront.readers.netcdf_axes import is_lon_or_lat
-from rainfront.readers.netcdf_rain import RainArray, rain_unit
+from rainfront.readers.netcdf_rain import RainArray
 from rainfront.readers.netcdf_times import read_time_axis
 from rainfront.readers.sources import GaugeSource, GaugeSummary
+from rainfront.readers.units import parse_rain_unit
 from rainfront.times import MINUTE_S, Time, format_time
 
 MAX_STATIONS = 100_000
@@ -29,17 +31,20 @@ def holds_stations(rain: Variable) -> bool:
 class NetcdfGauges(GaugeSource):
     def __init__(self, rain: Variable) -> None:
         self.rejections = Rejections()
-        self._unit, self._is_rate = text_attribute(rain, "units"), rain_unit(rain).is_rate
+        self._unit = text_attribute(rain, "units")
+        factor, self._is_rate = parse_rain_unit(self._unit)
         positions = _find_positions(rain)
         assert positions is not None
         self.stations, self._columns = _read_stations(*positions, self.rejections)
         axis = read_time_axis(rain, is_rate=self._is_rate)
         if axis.dimension in positions[0].dimensions and rain.size > 1:
             raise InputError("a list of readings; gauge NetCDF must hold rain by station and time")
-        self._rain = RainArray(rain, axis.dimension, positions[0].dimensions)
+        self._rain = RainArray(rain, axis.dimension, positions[0].dimensions, factor)
         self._indices = axis.indices
         self.times = plausible.nearest_minute(axis.ends)
-        self._periods_min = (plausible.nearest_minute(axis.periods_s) // MINUTE_S).astype(np.int16)
+        self._periods_min = plausible.nearest_minute(axis.periods_s) // MINUTE_S
+        longest_min = self._periods_min.max()
+        self._needs = (plausible.period_fault(longest_min),) if longest_min > MAX_PERIOD_MIN else ()
         if not np.diff(self.times).all():
             raise InputError("two times fall in one minute; sum the rain by the minute first")
         if self._is_rate and not self._periods_min.all():
@@ -48,6 +53,8 @@ class NetcdfGauges(GaugeSource):
         self._reported = np.zeros(len(self.times), bool)
 
     def read(self, after: Time, until: Time) -> Readings:
+        if self._needs:
+            raise InputError(self._needs[0])
         span = slice(*np.searchsorted(self.times, [after, until], side="right"))
         times, periods_min, count = self.times[span], self._periods_min[span], len(self.stations)
         if len(times) * count > MAX_READINGS_AT_ONCE:
@@ -59,7 +66,7 @@ class NetcdfGauges(GaugeSource):
             np.tile(np.arange(count, dtype=np.int32), len(times)),
             np.repeat(times, count),
             amounts_mm.ravel(),
-            np.repeat(periods_min, count),
+            np.repeat(periods_min.astype(np.int16), count),
         )
 
     def describe(self) -> GaugeSummary:
@@ -79,7 +86,7 @@ class NetcdfGauges(GaugeSource):
             quantity="rate" if self._is_rate else "amount",
             periods_min=tuple(np.unique(self._periods_min[self._periods_min > 0]).tolist()),
             total_mm=float(total_mm),
-            needs=(),
+            needs=self._needs,
         )
 
     def _read_amounts(self, span: slice) -> Floats:

@@ -8,16 +8,15 @@ from netCDF4 import Dataset, Variable
 
 from rainfront.arrays import Floats
 from rainfront.errors import InputError
+from rainfront.readers.checks import MAX_CHUNK_BYTES, damage_reported
 from rainfront.readers.netcdf import (
-    MAX_CHUNK_BYTES,
     attributes,
     check_size,
     chunk_shape,
-    damage_reported,
     text_attribute,
 )
 from rainfront.readers.plausible import quoted
-from rainfront.readers.units import RainUnit, parse_rain_unit
+from rainfront.readers.radar.measures import best_reflectivity, is_dbz
 
 # zlib packs at most about 1,000 bytes into one.
 MAX_VALUES_PER_BYTE = 10_000
@@ -32,26 +31,40 @@ _USUAL_NAME = re.compile(
 
 
 def find_rain(dataset: Dataset, file_bytes: int) -> Variable:
+    """The variable that holds rain, or else reflectivity."""
     if "forecast_reference_time" in dataset.variables:
         raise InputError("this is a forecast (it has forecast_reference_time), not observed rain")
-    ranks = {name: _rank(variable) for name, variable in dataset.variables.items()}
-    best = max(ranks.values(), default=0)
-    if not best:
+    name = _rain_name(dataset) or _reflectivity_name(dataset)
+    if name is None:
         raise InputError(
             "no rain variable; expected precipitation_rate, rainfall_amount "
             "or a CF standard_name such as lwe_precipitation_rate"
         )
-    names = [name for name, rank in ranks.items() if rank == best]
+    rain = dataset.variables[name]
+    check_size(rain, MAX_VALUES_PER_BYTE * file_bytes)
+    if not math.prod(rain.shape):
+        raise InputError(f"{quoted(rain.name)} is empty")
+    return rain
+
+
+def _rain_name(dataset: Dataset) -> str | None:
+    ranks = {name: _rank(variable) for name, variable in dataset.variables.items()}
+    best = max(ranks.values(), default=0)
+    names = [name for name, rank in ranks.items() if rank == best > 0]
     if len(names) > 1:
         raise InputError(
             f"both {quoted(names[0])} and {quoted(names[1])} hold rain; "
             "name the one to use precipitation_rate or rainfall_amount"
         )
-    rain = dataset.variables[names[0]]
-    check_size(rain, MAX_VALUES_PER_BYTE * file_bytes)
-    if not math.prod(rain.shape):
-        raise InputError(f"{quoted(rain.name)} is empty")
-    return rain
+    return names[0] if names else None
+
+
+def _reflectivity_name(dataset: Dataset) -> str | None:
+    return best_reflectivity(
+        name
+        for name, variable in dataset.variables.items()
+        if variable.ndim > 1 and is_dbz(text_attribute(variable, "units"))
+    )
 
 
 def _rank(variable: Variable) -> int:
@@ -68,14 +81,12 @@ def _rank(variable: Variable) -> int:
     return max((rank for rank, sign in enumerate(signs, 1) if sign), default=0)
 
 
-def rain_unit(rain: Variable) -> RainUnit:
-    return parse_rain_unit(text_attribute(rain, "units"))
-
-
 class RainArray:
     """A rain variable seen as (time, *space), whatever the order of its dimensions."""
 
-    def __init__(self, variable: Variable, time: str | None, space: tuple[str, ...]) -> None:
+    def __init__(
+        self, variable: Variable, time: str | None, space: tuple[str, ...], factor: float = 1
+    ) -> None:
         for name, size in zip(variable.dimensions, variable.shape, strict=True):
             if size > 1 and name != time and name not in space:
                 raise InputError(
@@ -87,7 +98,7 @@ class RainArray:
         self._order = np.argsort(
             [space.index(d) if d in space else -1 for d in variable.dimensions]
         )
-        factor, packing = rain_unit(variable).factor, attributes(variable)
+        packing = attributes(variable)
         # The library unpacks several times slower, and is left only the rare case.
         if "_Unsigned" in packing:
             packing = {}
@@ -111,12 +122,12 @@ class RainArray:
             variable.set_var_chunk_cache(size=min(2 * layer_bytes, MAX_CHUNK_BYTES))
 
     def read(self, start: int, stop: int) -> Floats:
-        """float32 mm or mm/h at the file's times `start` to `stop`; NaN where it is missing."""
+        """The float32 values times `factor`, at the file's times `start` to `stop`, or NaN."""
         index = tuple(
             slice(start, stop) if name == self._time else slice(None)
             for name in self._variable.dimensions
         )
-        with damage_reported(), np.errstate(over="ignore", invalid="ignore"):
+        with damage_reported("NetCDF"), np.errstate(over="ignore", invalid="ignore"):
             stored = self._variable[index].transpose(self._order)
             rain = np.empty(stored.shape, np.float32)
             np.multiply(np.ma.getdata(stored), np.float64(self._scale), out=rain)

@@ -11,7 +11,7 @@ from rainfront.arrays import Integers
 from rainfront.domain import MAX_PERIOD_MIN
 from rainfront.errors import InputError
 from rainfront.readers.netcdf import check_size, read_numbers, text_attribute
-from rainfront.readers.plausible import FIRST_TIME, LAST_TIME, TIME_RANGE, quoted
+from rainfront.readers.plausible import FIRST_TIME, LAST_TIME, TIME_RANGE, most_common, quoted
 from rainfront.readers.units import SECONDS
 from rainfront.times import HOUR_S, MINUTE_S, parse_time
 
@@ -34,6 +34,7 @@ class TimeAxis:
     ends: Integers  # ascending and distinct
     periods_s: Integers  # 0 where the file does not tell
     indices: Integers  # where each end is in the file; of repeats, the last
+    has_both_ends: bool  # the periods are stated, not taken from the spacing
 
 
 def read_time_axis(rain: Variable, *, is_rate: bool) -> TimeAxis:
@@ -44,25 +45,15 @@ def read_time_axis(rain: Variable, *, is_rate: bool) -> TimeAxis:
     distinct_ends, from_last = np.unique(ends[::-1], return_index=True)
     indices = len(ends) - 1 - from_last
     periods_s: Integers
-    if starts is not None and (ends > starts).all():
+    has_both_ends = starts is not None and bool((ends > starts).all())
+    if starts is not None and has_both_ends:
         periods_s = (ends - starts)[indices]
     else:
         periods_s = _spacings_s(distinct_ends)
         if is_rate and periods_s.max() > MAX_PERIOD_MIN * MINUTE_S:  # snapshots, far apart
             periods_s[:] = 0
-    if periods_s.max() > MAX_PERIOD_MIN * MINUTE_S:
-        raise InputError(
-            f"rain over periods of {periods_s.max() / MINUTE_S:g} min; "
-            f"the longest period accepted is {MAX_PERIOD_MIN} min"
-        )
     dimension = next((name for name in time.dimensions if name in rain.dimensions), None)
-    return TimeAxis(dimension, distinct_ends, periods_s, indices)
-
-
-def most_common(values: Integers) -> int:
-    """The smallest, where several are as common."""
-    distinct, counts = np.unique(values, return_counts=True)
-    return int(distinct[counts.argmax()])
+    return TimeAxis(dimension, distinct_ends, periods_s, indices, has_both_ends)
 
 
 def _spacings_s(ends: Integers) -> Integers:

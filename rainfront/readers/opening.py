@@ -5,10 +5,12 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from rainfront.errors import InputError
+from rainfront.readers.checks import damage_reported
 from rainfront.readers.compressed import PACKED_SIGNATURES, most_unpacked_bytes, unpacked
-from rainfront.readers.netcdf import NETCDF_SIGNATURES, damage_reported, open_netcdf
+from rainfront.readers.netcdf import NETCDF_SIGNATURES, open_netcdf
 from rainfront.readers.netcdf_gauges import NetcdfGauges, holds_stations
-from rainfront.readers.netcdf_grids import NetcdfGrids, find_rain_or_reflectivity
+from rainfront.readers.netcdf_grids import NetcdfGrids
+from rainfront.readers.netcdf_rain import find_rain
 from rainfront.readers.radar.recognition import CFRADIAL, RadarFile, open_radar, recognise
 from rainfront.readers.settings import UNAIDED, ReadSettings
 from rainfront.readers.sources import GaugeSource, GridSource
@@ -64,6 +66,6 @@ def _open_netcdf(file: RadarFile) -> GaugeSource | GridSource:
     dataset = file.closing.enter_context(open_netcdf(file.path))
     if {"sweep_start_ray_index", "sweep_group_name"} & set(dataset.variables):
         return open_radar(CFRADIAL, file)
-    with damage_reported():
-        rain = find_rain_or_reflectivity(dataset, file.path.stat().st_size)
+    with damage_reported("NetCDF"):
+        rain = find_rain(dataset, file.path.stat().st_size)
         return NetcdfGauges(rain) if holds_stations(rain) else NetcdfGrids(rain, file.settings)

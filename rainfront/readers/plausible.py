@@ -44,6 +44,19 @@ def nearest_minute(times: Integers) -> Integers:
     return (times + MINUTE_S // 2) // MINUTE_S * MINUTE_S
 
 
+def most_common(values: Integers) -> int:
+    """The smallest, where several are as common."""
+    distinct, counts = np.unique(values, return_counts=True)
+    return int(distinct[counts.argmax()])
+
+
+def period_fault(period_min: float) -> str:
+    return (
+        f"rain over periods of {period_min:g} min; "
+        f"nowcasts need periods from 1 to {MAX_PERIOD_MIN} min"
+    )
+
+
 def most_rain_mm(period_min: Integers) -> Floats:
     """Where no period is stated (0), the longest is assumed."""
     return np.where(period_min > 0, period_min, MAX_PERIOD_MIN) * (MAX_RATE_MM_H / 60)

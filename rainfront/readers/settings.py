@@ -4,13 +4,29 @@ from collections.abc import Mapping
 from fnmatch import fnmatch
 from typing import Annotated, NamedTuple, TypeAlias, TypeVar
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, ValidationInfo
 
 from rainfront.errors import InputError
 from rainfront.readers.radar_settings import RadarSource
 from rainfront.readers.station_settings import StationSource
+from rainfront.section import SourceSection
 
-Source: TypeAlias = Annotated[StationSource | RadarSource, Field(discriminator="kind")]
+
+def _of_its_kind(table: object, info: ValidationInfo) -> object:
+    """Left to itself, pydantic speaks of discriminators, and puts the kind in each key's path."""
+    if isinstance(table, SourceSection):
+        return table
+    if not isinstance(table, dict):
+        raise ValueError("must be a table; start the section with [sources.NAME]")
+    for kind in StationSource, RadarSource:
+        if table.get("kind") == kind().kind:
+            return kind.model_validate(table, context=info.context)
+    raise ValueError('needs kind = "stations" or kind = "radar"')
+
+
+Source: TypeAlias = Annotated[
+    StationSource | RadarSource, Field(discriminator="kind"), BeforeValidator(_of_its_kind)
+]
 _Kind = TypeVar("_Kind", StationSource, RadarSource)
 
 # Asks for no section: for files that are in Rainfront's own form already.

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rainfront.errors import InputError, TooLargeError
-from rainfront.readers.radar.checks import check_shape
+from rainfront.readers.checks import check_shape
 from rainfront.readers.radar.measures import DBZ, Coding, Measure
 from rainfront.readers.radar.polar import MAX_SWEEP_GATES, Cut, Sweep, Volume
 from rainfront.readers.radar.recognition import RadarFile

@@ -10,8 +10,8 @@ import rasterio
 from rainfront.arrays import Floats
 from rainfront.errors import InputError
 from rainfront.grid import Grid
+from rainfront.readers.checks import check_shape, grid_from_corner
 from rainfront.readers.plausible import quoted
-from rainfront.readers.radar.checks import check_shape, grid_from_corner
 from rainfront.readers.radar.measures import Coding, find_measure, lacking
 from rainfront.readers.radar.recognition import RadarFile
 from rainfront.readers.radar.scans import SingleScan

@@ -1,16 +1,15 @@
 """Plain HDF5, as ODIM and KNMI use it."""
 
-import math
 import re
 from typing import Any
 
 import h5py
 import numpy as np
 
-from rainfront.errors import InputError, TooLargeError
+from rainfront.errors import InputError
 from rainfront.grid import MAX_CELLS
-from rainfront.readers.netcdf import MAX_CHUNK_BYTES
-from rainfront.readers.radar.checks import check_shape
+from rainfront.readers.checks import check_chunks, check_shape
+from rainfront.readers.plausible import quoted
 
 _LENGTH_IN_PROJ = re.compile(r"(?<!\w)\+?(a|b|R|x_0|y_0)=([-+.\deE]+)")
 
@@ -43,10 +42,9 @@ def image(group: h5py.Group, name: str, most_cells: int = MAX_CELLS) -> h5py.Dat
     """A two-dimensional array that is safe to read."""
     array = member(group, name)
     if not (isinstance(array, h5py.Dataset) and array.ndim == 2 and array.dtype.kind in "iuf"):
-        raise InputError(f"{group.name[:40]!r} holds no image")
+        raise InputError(f"{quoted(group.name)} holds no image")
     check_shape(array.shape, most_cells)
-    if math.prod(array.chunks or ()) * array.dtype.itemsize > MAX_CHUNK_BYTES:
-        raise TooLargeError(f"the image is stored in chunks of more than {MAX_CHUNK_BYTES:,} bytes")
+    check_chunks(array.chunks or (), array.dtype.itemsize)
     if array.external or array.is_virtual:
         raise InputError("the image is stored in another file")
     if not array.id.get_storage_size():  # it would read as zeros, which pass for dry

@@ -7,8 +7,8 @@ import h5py
 from rainfront.arrays import Floats
 from rainfront.errors import InputError
 from rainfront.grid import Grid
+from rainfront.readers.checks import grid_from_corner
 from rainfront.readers.plausible import quoted
-from rainfront.readers.radar.checks import grid_from_corner
 from rainfront.readers.radar.hdf5 import attributes, image, in_metres, member
 from rainfront.readers.radar.measures import Coding, Measure, find_measure, lacking
 from rainfront.readers.radar.scans import SingleScan

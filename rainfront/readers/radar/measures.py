@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 
 from rainfront.arrays import Floats
 from rainfront.errors import InputError
+from rainfront.readers.plausible import quoted
 from rainfront.readers.radar_settings import RadarSource
+from rainfront.readers.section_hint import section_hint
 from rainfront.readers.units import parse_rain_unit
 from rainfront.times import HOUR_S
 
@@ -20,7 +22,7 @@ DBZ = "dBZ"
 
 
 def lacking(what: str, setting: str) -> InputError:
-    return InputError(f"{what}; set {setting} in the radar source's section")
+    return InputError(f"{what}; set {setting} {section_hint('radar')}")
 
 
 @dataclass(frozen=True)
@@ -44,14 +46,14 @@ def best_reflectivity(names: Iterable[str]) -> str | None:
 
 def find_measure(name: str, stated_unit: str | None, settings: RadarSource) -> Measure:
     """The section's unit stands in for one that is absent or not understood."""
-    fault = f"unknown unit of rain: {name[:40]!r} states none"
+    fault = f"unknown unit of rain: {quoted(name)} states none"
     for unit in filter(None, (stated_unit, settings.unit)):
         if is_dbz(unit):
             return Measure(name, DBZ)
         try:
             factor, is_rate = parse_rain_unit(unit)
         except InputError:
-            fault = f"unknown unit of rain {unit[:40]!r}"
+            fault = f"unknown unit of rain {quoted(unit)}"
         else:
             return Measure(name, unit, "rate" if is_rate else "depth", factor)
     raise lacking(fault, 'unit to one such as "dBZ", "mm/h" or "mm"')

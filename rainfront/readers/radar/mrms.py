@@ -10,7 +10,7 @@ import numpy as np
 from rainfront.arrays import Floats
 from rainfront.errors import InputError, TooLargeError
 from rainfront.grid import Grid
-from rainfront.readers.radar.checks import check_shape, checked_grid
+from rainfront.readers.checks import check_shape, checked_grid
 from rainfront.readers.radar.measures import DBZ, Measure, find_measure
 from rainfront.readers.radar.recognition import RadarFile
 from rainfront.readers.radar.scans import SingleScan

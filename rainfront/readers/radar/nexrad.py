@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from xradar.io.backends.nexrad_level2 import NEXRADLevel2File
 
+from rainfront.readers.checks import check_shape
 from rainfront.readers.compressed import MAX_UNPACKED_BYTES, most_unpacked_bytes, too_large
-from rainfront.readers.radar.checks import check_shape
 from rainfront.readers.radar.measures import DBZ, Coding, Measure
 from rainfront.readers.radar.polar import MAX_SWEEP_GATES, Cut, Sweep, Volume
 from rainfront.readers.radar.recognition import RadarFile

@@ -11,8 +11,8 @@ from pyproj.exceptions import CRSError
 from rainfront.arrays import Floats
 from rainfront.errors import InputError
 from rainfront.grid import Grid
+from rainfront.readers.checks import grid_from_corner
 from rainfront.readers.plausible import quoted
-from rainfront.readers.radar.checks import grid_from_corner
 from rainfront.readers.radar.hdf5 import attributes, image, in_metres, numbered
 from rainfront.readers.radar.measures import DBZ, Coding, Measure, find_measure, lacking
 from rainfront.readers.radar.polar import MAX_SWEEP_GATES, Cut, Sweep, Volume

@@ -13,7 +13,7 @@ from rainfront.arrays import Floats, Integers
 from rainfront.clutter import MAX_SPECKLE_CELLS, remove_speckle
 from rainfront.errors import InputError
 from rainfront.grid import Grid
-from rainfront.readers.radar.checks import grid_from_corner
+from rainfront.readers.checks import grid_from_corner
 from rainfront.readers.radar.measures import Measure, lacking
 from rainfront.readers.radar.scans import SingleScan
 from rainfront.readers.radar_settings import RadarSource

@@ -10,7 +10,7 @@ from wradlib.io import parse_dwd_composite_header, read_radolan_composite, read_
 from rainfront.arrays import Floats
 from rainfront.errors import InputError
 from rainfront.grid import Grid
-from rainfront.readers.radar.checks import check_shape, checked_grid
+from rainfront.readers.checks import check_shape, checked_grid
 from rainfront.readers.radar.measures import DBZ, Coding, find_measure
 from rainfront.readers.radar.recognition import RadarFile
 from rainfront.readers.radar.scans import SingleScan

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rainfront.errors import InputError
-from rainfront.readers.radar.checks import damage_reported
+from rainfront.readers.checks import damage_reported
 from rainfront.readers.radar_settings import RadarSource
 from rainfront.readers.sources import GridSource
 

@@ -13,8 +13,8 @@ from rainfront.errors import InputError
 from rainfront.frames import MAX_RATE_MM_H
 from rainfront.grid import Grid
 from rainfront.observations import Rejections, Scan
-from rainfront.readers.plausible import FIRST_TIME, LAST_TIME, TIME_RANGE
-from rainfront.readers.radar.checks import damage_reported
+from rainfront.readers.checks import damage_reported
+from rainfront.readers.plausible import FIRST_TIME, LAST_TIME, TIME_RANGE, most_common, period_fault
 from rainfront.readers.radar.measures import DBZ, Measure, lacking, to_rates
 from rainfront.readers.radar_settings import RadarSource
 from rainfront.readers.sources import GridSource, GridSummary, Peak
@@ -39,8 +39,7 @@ class RadarScans(GridSource):
     def _set_times(self, times: Integers, periods_s: Integers, *, has_both_ends: bool) -> None:
         """`periods_s` is 0 where unknown. Unless the file states both ends, the section counts."""
         settings = self._settings
-        distinct_s, counts = np.unique(periods_s, return_counts=True)
-        usual_s = int(distinct_s[counts.argmax()])
+        usual_s = most_common(periods_s)
         if not has_both_ends and (settings.period_min or settings.stamp == "start"):
             usual_s = (settings.period_min or 0) * MINUTE_S or usual_s
             periods_s = np.full(len(times), usual_s)
@@ -50,10 +49,7 @@ class RadarScans(GridSource):
         if self._measure.kind == "depth" and not usual_s:
             raise lacking("an amount of rain with no period", "period_min")
         if periods_s.max() > MAX_PERIOD_MIN * MINUTE_S:
-            raise InputError(
-                f"rain over periods of {periods_s.max() / MINUTE_S:g} min; "
-                f"the longest period accepted is {MAX_PERIOD_MIN} min"
-            )
+            raise InputError(period_fault(periods_s.max() / MINUTE_S))
         if times[0] < FIRST_TIME or times[-1] > LAST_TIME:
             raise InputError(f"the scan's time lies outside {TIME_RANGE}")
         self.times, self._periods_s, self.period_s = times, periods_s, usual_s or None

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from rainfront.errors import InputError
+from rainfront.readers.section_hint import with_station_hint
 from rainfront.readers.sources import GaugeSource
 from rainfront.readers.station_settings import StationSource
 from rainfront.readers.stations.bufr import bufr_rows, is_bufr
@@ -17,6 +18,13 @@ _JSON_START = re.compile(r"\s*(\{|\[\s*([^\w\s]|\d|null|$))")  # but not a title
 
 def open_stations(path: Path, settings: StationSource) -> GaugeSource:
     """Read a whole file. Errors name the cause, and the setting that would supply it."""
+    try:
+        return _read_table(path, settings)
+    except InputError as error:
+        raise type(error)(with_station_hint(str(error))) from None
+
+
+def _read_table(path: Path, settings: StationSource) -> GaugeSource:
     content = read_bytes(path)
     if is_bufr(content):
         # BUFR says everything about itself; a section may be meant for a network's tables.

@@ -74,10 +74,8 @@ def fields_of(line: str, separator: str) -> list[str]:
 def _by_header(lines: list[str], settings: StationSource) -> _Layout:
     """By the first line that names the time and the rain."""
     nearest, fault = 0, None
-    for separators in (
-        SEPARATORS[:-1],
-        " ",
-    ):  # a title's words are no header if there is a real one
+    # Spaces come last: a title's words are no header if there is a real one.
+    for separators in SEPARATORS[:-1], " ":
         for number, line in enumerate(lines[: MAX_TITLE_LINES + 1], 1):
             for separator in filter(f"{line},".__contains__, separators):
                 header = fields_of(line, separator)
@@ -91,8 +89,8 @@ def _by_header(lines: list[str], settings: StationSource) -> _Layout:
             raise InputError(fault + ". Fixed-width files are not read" * (separators == " "))
     if not any(separator in "".join(lines[-3:]) for separator in SEPARATORS[:-1]):
         raise InputError(
-            "unsupported format, or no header line; give the fields of a space-separated table "
-            "by number in columns. Fixed-width files are not read"
+            "unsupported format, or no header line. Fixed-width files are not read; "
+            "give the fields of a space-separated table by number in columns"
         )
     raise InputError(
         "unsupported format, or no header line with the columns time and rain_mm; "

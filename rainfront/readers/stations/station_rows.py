@@ -8,6 +8,7 @@ from rainfront.domain import MAX_PERIOD_MIN
 from rainfront.errors import InputError
 from rainfront.observations import Readings, Rejection, Rejections, Station, plain_raw
 from rainfront.readers import plausible
+from rainfront.readers.section_hint import with_station_hint
 from rainfront.readers.sources import GaugeSource, GaugeSummary
 from rainfront.readers.station_settings import StationSource
 from rainfront.readers.stations import meaning
@@ -51,7 +52,7 @@ class StationRows(GaugeSource):
 
     def read(self, after: Time, until: Time) -> Readings:
         if self._needs:
-            raise InputError("; also, ".join(self._needs))
+            raise InputError(with_station_hint("; also, ".join(self._needs)))
         span = np.searchsorted(self._readings.time, [after, until], side="right")
         return self._readings.select(slice(*span))
 
@@ -139,14 +140,14 @@ class StationRows(GaugeSource):
         if unplaced.all():
             self._needs.append(self._why_unplaced(rows.name[0]))
         if too_long.all():
-            self._needs.append(_period_fault(rows.period_min.min()))
+            self._needs.append(plausible.period_fault(rows.period_min.min()))
         if self._needs:
             return rows
         too_much = (rows.value > plausible.most_rain_mm(rows.period_min)) & (not self._is_counter)
         usable = self._faults.reject(
             rows,
             (unplaced, lambda i: self._why_unplaced(rows.name[i])),
-            (too_long, lambda i: _period_fault(rows.period_min[i])),
+            (too_long, lambda i: plausible.period_fault(rows.period_min[i])),
             (too_much, lambda i: plausible.amount_fault(rows.value[i], rows.period_min[i])),
         )
         if not len(usable.time):
@@ -202,10 +203,6 @@ def _with_names(rows: Rows, texts: list[str], faults: Faults) -> tuple[Rows, lis
     names, codes = sorted(set(texts)), Codes()
     codes(names)
     return rows._replace(name=codes(texts)[rows.name]), names
-
-
-def _period_fault(period_min: int) -> str:
-    return f"period_min is {period_min}, and nowcasts need periods from 1 to {MAX_PERIOD_MIN} min"
 
 
 def _spacing_faults(rows: Rows) -> list[str]:

@@ -8,6 +8,8 @@ from pyproj import CRS
 
 from rainfront.errors import TooLargeError
 from rainfront.grid import Grid
+from rainfront.observations import Scan
+from rainfront.products.netcdf import scan_bytes
 from rainfront.readers.opening import open_source
 from rainfront.times import parse_time
 from tests.radar_files import first_scan, marshall_palmer
@@ -229,6 +231,8 @@ def test_packed_rain_keeps_dry_and_unknown_apart(read, packing):
         (radar([0], "mm"), "no period"),
         (radar([0, 1440], "mm"), "periods of 1440 min"),
         (radar([]), "empty"),
+        (radar().assign_attrs(rainfront_source="a" * 101), "at most 100"),
+        (radar().assign_attrs(rainfront_source="a\x1b[2J"), "printable"),
         (radar([0, np.nan]), "time missing"),
         (radar([0, 1e9]), "outside the years"),
         (radar().drop_vars("time"), "no time"),
@@ -329,3 +333,14 @@ def test_the_section_supplies_crs_unit_period_and_stamp(tmp_path):
     stated.to_netcdf(tmp_path / "stated")
     scan = first_scan(tmp_path / "stated", **section)
     assert (scan.time, scan.period_s) == (NOON + 600, 600)
+
+
+@pytest.mark.parametrize("clean", [None, True, False])
+def test_a_sent_scan_keeps_its_radar_and_is_not_despeckled_again(tmp_path, clean):
+    grid = Grid(x_first=10, y_first=50, dx=0.01, dy=0.01, columns=5, rows=5)
+    speck = np.pad(np.float32([[9]]), 2)
+    sent = Scan(grid, 0, 300, speck, source="site 10.00,50.00", needs_cleaning=True)
+    (tmp_path / "scan").write_bytes(scan_bytes(sent))
+    scan = first_scan(tmp_path / "scan", clean=clean)
+    assert (scan.source, scan.needs_cleaning) == (sent.source, clean is not False)
+    np.testing.assert_array_equal(scan.rates_mm_h, speck)

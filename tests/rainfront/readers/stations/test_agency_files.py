@@ -113,7 +113,7 @@ def section_for(name):
         return tomllib.loads(SECTIONS[name][1])
     manual = (ROOT / "docs" / "stations.md").read_text(encoding="utf-8")
     blocks = "".join(re.findall(r"```toml\n(.*?)```", manual, re.DOTALL))
-    return tomllib.loads(blocks)["domains"]["city"]["sources"][name.split("_")[0]]
+    return tomllib.loads(blocks)["sources"][name.split("_")[0]]
 
 
 def opened(name, folder, **more):

@@ -126,7 +126,7 @@ def test_what_cannot_be_known_is_asked_for(opened, text, section, setting):
             {"lat": 1, "lon": 2},
             "one station",
         ),
-        (series("time,rain_mm", "12:00,3"), IN_UTC | {"period_min": 1440}, "period_min is 1440"),
+        (series("time,rain_mm", "12:00,3"), IN_UTC | {"period_min": 1440}, "of 1440 min"),
         (series("time,rain_mm", "09:00,1", "12:00,1", "15:00,1"), IN_UTC, "180 min apart"),
         (series("date,rain_mm", ",3"), IN_UTC, "without a time of day"),
     ],

@@ -1,4 +1,4 @@
-"""Guards against radar files that are damaged or declare more than they hold."""
+"""Guards against binary files that are damaged or declare more than they hold."""
 
 import math
 import warnings
@@ -14,6 +14,7 @@ from rainfront.grid import MAX_CELLS, Grid
 from rainfront.readers.plausible import quoted
 
 MAX_AXIS_CELLS = 100_000
+MAX_CHUNK_BYTES = 400_000_000
 
 
 @contextmanager
@@ -26,7 +27,8 @@ def damage_reported(format: str) -> Iterator[None]:
         raise
     except Exception as error:
         # Some libraries put the path in their text, and an upload's path means nothing.
-        cause = " ".join(word for word in str(error).split() if "/" not in word)
+        text = getattr(error, "strerror", None) or str(error)
+        cause = " ".join(word for word in text.split() if "/" not in word)
         raise InputError(
             f"truncated or corrupt {format} file ({quoted(cause or type(error).__name__)})"
         ) from error
@@ -38,6 +40,12 @@ def check_shape(shape: Sequence[int], most_cells: int = MAX_CELLS) -> None:
             f"the file declares an array of {' x '.join(map(str, shape))}; "
             f"the limit is {most_cells:,} cells, and {MAX_AXIS_CELLS:,} along an axis"
         )
+
+
+def check_chunks(shape: Sequence[int], value_bytes: int) -> None:
+    """A chunk is unpacked whole, however little of it is asked for."""
+    if math.prod(shape) * value_bytes > MAX_CHUNK_BYTES:
+        raise TooLargeError(f"the file is stored in chunks of more than {MAX_CHUNK_BYTES:,} bytes")
 
 
 def checked_grid(**fields: Any) -> Grid:

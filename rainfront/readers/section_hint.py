@@ -1,0 +1,19 @@
+"""Tells a user who is asked for a setting where it goes."""
+
+import re
+
+from rainfront.readers.station_settings import StationSource
+
+_STATION_SETTINGS = "|".join(StationSource.model_fields)
+_ASKS_FOR_STATION_SETTING = re.compile(rf"\b(set|in|needs) ({_STATION_SETTINGS})\b")
+
+
+def section_hint(kind: str) -> str:
+    return f'(under [sources.NAME] with kind = "{kind}", in the TOML file given to --config)'
+
+
+def with_station_hint(message: str) -> str:
+    """The same words are also the reasons of single rows, where a hint on each would be noise."""
+    if _ASKS_FOR_STATION_SETTING.search(message):
+        return f"{message} {section_hint('stations')}"
+    return message
