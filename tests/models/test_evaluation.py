@@ -96,7 +96,8 @@ def test_a_long_dry_spell_is_forecast_and_scored_only_a_few_times(tmp_path, monk
     assert calls.count(tally_forecast) < 2 * 40
 
 
-def test_auto_is_reported_under_the_model_that_ran_and_counted_once(tmp_path):
+def test_auto_is_reported_under_the_model_that_ran_and_counted_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(catalog, "shipped", list)
     path = write_radar(tmp_path / "radar.nc", {n: shower(n) for n in range(6)})
     result = evaluated(path, small_domain(), ["auto", "persistence"])
     assert {name: s.cases for name, s in result.models.items()} == {

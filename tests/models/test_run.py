@@ -24,12 +24,10 @@ def add_network(monkeypatch):
     return add
 
 
-@pytest.mark.parametrize(
-    ("asked", "ran"), [("auto", "optical-flow"), *((name, name) for name in catalog.FORECASTERS)]
-)
-def test_a_forecast_names_its_model_and_times(asked, ran):
-    forecast = make_forecast(asked, PAST, 20)
-    assert (forecast.model, forecast.fallback_reason) == (ran, None)
+@pytest.mark.parametrize("name", catalog.FORECASTERS)
+def test_a_forecast_names_its_model_and_times(name):
+    forecast = make_forecast(name, PAST, 20)
+    assert (forecast.model, forecast.fallback_reason) == (name, None)
     assert forecast.issue_time == PAST.times[-1]
     assert forecast.leads_min.tolist() == list(range(6, 121, 6))
     assert forecast.frames.rates_mm_h.shape == (20, 41, 53)

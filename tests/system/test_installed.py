@@ -16,6 +16,7 @@ import pytest
 import xarray as xr
 from packaging.requirements import Requirement
 
+from tests.model_folders import write_folder
 from tests.servers import Processes
 from tests.storm_feed import GRID, scan_file
 from tests.support import ROOT
@@ -87,13 +88,18 @@ def test_demo_and_forecast_work_beside_a_users_own_modules(
     (home / "models").mkdir(parents=True)
     for own in ("app.py", "models/__init__.py", "workers.py", "migrations.py"):
         (home / own).write_text("raise SystemExit('a module of the user was imported')")
-    for step in range(3):
+    for step in range(12):
         (home / f"scan{step}.nc").write_bytes(scan_file(step))
 
     run(command, "forecast", "scan*.nc", "--out", "forecast.nc", cwd=home)
     rain = xr.load_dataset(home / "forecast.nc").precipitation_rate
     assert rain.shape == (24, *GRID.shape)
     assert rain.max() > 1
+
+    assert not list((tmp_path / "environment").glob("lib/*/site-packages/torch"))
+    write_folder(home / "mine")
+    run(command, "forecast", "scan*.nc", "--model", "mine", "--out", "mine.nc", cwd=home)
+    assert xr.load_dataset(home / "mine.nc").model == "mine"
 
     with Processes(home, command=[command]) as running:
         running.launch("demo", "demo", "--port", running.port)

@@ -36,7 +36,9 @@ def radar(tmp_path, monkeypatch):
     ],
 )
 def test_options_choose_the_issue_times(radar, options, cases):
-    lines = run("evaluate", radar, "--model", "auto", "--out", "out", *options).stdout.splitlines()
+    lines = run(
+        "evaluate", radar, "--model", "optical-flow", "--out", "out", *options
+    ).stdout.splitlines()
     assert [line.split()[:4] for line in lines[1:3]] == [
         ["grid", model, str(cases), "-"] for model in ("persistence", "optical-flow")
     ]
@@ -47,7 +49,7 @@ def test_gauges_are_scored_against_both_truths_at_the_domains_cadence(tmp_path):
     path = write_gauges(tmp_path / "gauges.csv", [[0, 0, 0]] * 24, period_min=5)
     config = tmp_path / "domain.toml"
     config.write_text(domain_toml(small_domain(cadence_min=5, gauges={"period_min": 5})))
-    run("evaluate", path, "--config", config, "--out", tmp_path / "out")
+    run("evaluate", path, "--config", config, "--model", "optical-flow", "--out", tmp_path / "out")
     summary = pd.read_csv(tmp_path / "out" / "summary.csv")
     assert summary.truth.tolist() == ["grid", "grid", "gauges", "gauges"]
     assert set(summary.cases) == {19}  # every 5 minutes from 00:15 to 01:45
