@@ -86,9 +86,12 @@ def lacking(found: Found, header: Sequence[str], settings: StationSource) -> str
     for role, columns in settings.columns.stated().items():
         if role not in found and (role != "rain" or settings.quantity != "tip"):
             return f"no column {', '.join(map(quoted, columns))}, which columns.{role} names"
+    lacks_rain = not found.get("rain") and settings.quantity != "tip"
     if "time" not in found:
+        if lacks_rain and not settings.wide:
+            return "no column time or rain_mm; name them in columns.time and columns.rain"
         return "no column time; name it in columns.time"
-    if not found.get("rain") and settings.quantity != "tip":
+    if lacks_rain:
         return "no column rain_mm; name it in columns.rain, or set wide if each station has one"
     if len(found.get("rain", ())) > 1 and not settings.wide:
         names = " and ".join(quoted(header[index]) for index in found["rain"][:2])
