@@ -4,7 +4,7 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rainfront.domain import MAX_PERIOD_MIN, Domain
+from rainfront.domain import Domain
 from rainfront.errors import InputError, TooLargeError
 from rainfront.observations import Readings, Rejections
 from rainfront.observed import fit_scan
@@ -15,7 +15,6 @@ from rainfront.readers.sources import GaugeSource, GridSource
 from rainfront.screening import screen_readings
 from rainfront.storage.jobs import UploadLabel
 from rainfront.storage.scans import PackedScan, pack
-from rainfront.times import MINUTE_S
 
 MAX_READINGS = 5_000_000
 MAX_TIMES = 20_000
@@ -62,7 +61,5 @@ def _unpack_radar(domain: Domain, source: GridSource) -> Upload:
     cells = max(grid.rows * grid.columns for grid in (source.grid, domain.grid))
     if cells * len(source.times) > MAX_RADAR_CELLS:
         raise TooLargeError(f"the file's scans have over {MAX_RADAR_CELLS:,} cells; {_ADVICE}")
-    if (source.period_s or 0) > MAX_PERIOD_MIN * MINUTE_S:
-        raise InputError(f"each scan must cover at most {MAX_PERIOD_MIN} minutes")
     fitted = (fit_scan(domain, source.read(index)) for index in range(len(source.times)))
     return Upload(source.rejections, scans=list(map(pack, fitted)))

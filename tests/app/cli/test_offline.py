@@ -104,7 +104,7 @@ def test_minute_gauges_can_be_forecast_from_any_minute(run):
 
 
 def test_geojson_holds_every_lead_with_the_rain_at_its_place(run, tmp_path):
-    rows = steady_rows(range(1, 61), 0, "abc") + steady_rows(range(1, 61), 0.6, "d")
+    rows = steady_rows(range(1, 61), 0, "abc") + steady_rows(range(49, 61), 0.6, "d")
     gauge_file(tmp_path / "one.csv", rows)
     run("forecast one.csv --model persistence --out f.geojson")
     collection = json.loads((tmp_path / "f.geojson").read_text())
