@@ -45,9 +45,16 @@ def live_minute(count: int, area: float) -> dict[str, Callable[[], object]]:
     return {"check": lambda: check(amounts_mm, stations, STEP_MIN, period_min=1), "whole": whole}
 
 
-def best_cpu_s(work: Callable[[], object]) -> float:
-    """On a busy machine, wall time would charge only the long calls for waiting."""
-    return min(timeit.repeat(work, timer=time.process_time, number=1, repeat=30))
+def best_cpu_s(contenders: dict[str, Callable[[], object]]) -> dict[str, float]:
+    """CPU time, because on a busy machine wall time charges only the long calls for waiting.
+
+    The contenders take turns, so each starts with a cold cache, as it does once a minute.
+    """
+    rounds = [
+        [timeit.timeit(work, timer=time.process_time, number=1) for work in contenders.values()]
+        for _ in range(30)
+    ]
+    return dict(zip(contenders, np.min(rounds, axis=0), strict=True))
 
 
 def main() -> bool:
@@ -58,7 +65,7 @@ def main() -> bool:
         "18,350, same area": live_minute(10 * GUIZHOU_STATIONS, 1),
     }
     check_s, whole_s = (
-        {name: best_cpu_s(work[part]) for name, work in networks.items()}
+        best_cpu_s({name: work[part] for name, work in networks.items()})
         for part in ("check", "whole")
     )
     print(f"{'Stations':22} check {STEP_MIN} min   check, fill, grid   against 1,835")

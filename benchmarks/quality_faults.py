@@ -203,7 +203,9 @@ def tally_filling(
 
     truth_mm = frames_mm(amounts_mm)
     left_out = (frames_mm(holed_mm) - truth_mm) ** 2
-    filled = (frames_mm(fill_gaps(holed_mm, record.stations)[0]) - truth_mm) ** 2
+    filled_mm, _ = fill_gaps(holed_mm, record.stations)
+    filled_mm[np.isnan(amounts_mm)] = np.nan  # the record's own gaps have no truth to compare with
+    filled = (frames_mm(filled_mm) - truth_mm) ** 2
     both = np.isfinite(left_out + filled)
     findings.sums.update(
         {"cells": both.sum(), "left out": left_out[both].sum(), "filled": filled[both].sum()}
@@ -258,8 +260,14 @@ def report_amsterdam(path: Path) -> None:
     with xr.open_dataset(path) as file:
         fz, hi, so = (file[f"{name}_flag"].values.T[: len(flags)] for name in ("fz", "hi", "so"))
     too_wet = (flags > Flag.OK) & (flags != Flag.FALSE_ZERO)
+    raining = (amounts_mm > 0).sum(axis=1) > (amounts_mm == 0).sum(axis=1)
     for name, theirs, ours in [
         ("faulty zero", fz, flags == Flag.FALSE_ZERO),
+        (
+            "faulty zero, most gauges wet",
+            np.where(raining[:, None], fz, -1),
+            flags == Flag.FALSE_ZERO,
+        ),
         ("high influx", hi, too_wet),
         ("station outlier", so, flags > Flag.OK),
     ]:

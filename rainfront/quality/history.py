@@ -1,6 +1,6 @@
 """What gauges and radar gathered over any stretch of the recent past."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -18,9 +18,11 @@ FIRST_ROW = LOOKBACK_MIN - 1
 # The share of a stretch that a gauge or the radar must have seen to speak about it.
 COVER = 0.75
 _UNITS_PER_MM = 2**16
+_MINUTE_COUNT = np.min_scalar_type(LOOKBACK_MIN).type
 # From this many columns on, adding row to row beats cumsum, which walks down each column.
 _WIDE = 200
-_CASES_AT_ONCE = 8192
+# Work is cut into pieces that fit the CPU's cache, or large networks would cost more per station.
+_VALUES_AT_ONCE = 32768
 
 
 class Stretches(NamedTuple):
@@ -42,14 +44,18 @@ class Stretches(NamedTuple):
 
 
 class Tally:
-    """Sums of a (minute, station) array of whole numbers.
+    """Sums of the whole numbers that `count` makes of a (minute, station) array.
 
     Unlike floats, they do not depend on where the running sum began, even if it wraps round.
     """
 
-    def __init__(self, values: Integers | Mask, dtype: type[np.integer]) -> None:
+    def __init__(
+        self, values: Floats, count: Callable[[Floats], np.ndarray], dtype: type[np.integer]
+    ) -> None:
         self._running = np.zeros((len(values) + 1, values.shape[1]), dtype)
-        self._running[1:] = values
+        rows = 1 + _VALUES_AT_ONCE // max(values.shape[1], 1)
+        for row in range(0, len(values), rows):
+            self._running[1 + row : 1 + row + rows] = count(values[row : row + rows])
         if values.shape[1] < _WIDE:
             np.cumsum(self._running, axis=0, dtype=dtype, out=self._running)
         else:
@@ -91,19 +97,18 @@ class Rain:
         stations, column = np.unique(stretches.station, return_inverse=True)
         first = (stretches.row + 1 - stretches.length_min).min(initial=FIRST_ROW)
         amounts_mm = self.amounts_mm[first:, stations]
-        differs = Tally(np.abs(amounts_mm[lag_min:] - amounts_mm[:-lag_min]) > 0, np.int16)
+        change_mm = amounts_mm[lag_min:] - amounts_mm[:-lag_min]
+        differs = Tally(change_mm, lambda mm: np.abs(mm) > 0, _MINUTE_COUNT)
         pairs = Stretches(stretches.row - first - lag_min, column, stretches.length_min - lag_min)
         return differs.over(pairs) == 0
 
     @cached_property
     def _units(self) -> Tally:
-        units = np.fmax(self.amounts_mm, np.float32(0))
-        units *= _UNITS_PER_MM
-        return Tally(units, np.int32)
+        return Tally(self.amounts_mm, lambda mm: np.fmax(mm, 0) * _UNITS_PER_MM, np.int32)
 
     @cached_property
     def _known(self) -> Tally:
-        return Tally(~np.isnan(self.amounts_mm), np.int16)
+        return Tally(self.amounts_mm, np.isfinite, _MINUTE_COUNT)
 
 
 @dataclass(frozen=True)
@@ -139,8 +144,10 @@ class History:
 
 
 def judged(which: Mask) -> Iterator[Stretches]:
-    """The minutes set in a (judged minute, station) mask, in batches that fit the CPU's cache."""
-    cases = np.flatnonzero(which)
-    for start in range(0, len(cases), _CASES_AT_ONCE):
-        row, station = np.divmod(cases[start : start + _CASES_AT_ONCE], which.shape[1])
-        yield Stretches(row + FIRST_ROW, station, np.ones_like(row))
+    """The minutes set in a (judged minute, station) mask, some stations at a time."""
+    at_once = 1 + _VALUES_AT_ONCE // len(which)
+    for first in range(0, which.shape[1], at_once):
+        part = which[:, first : first + at_once]
+        row, column = np.divmod(np.flatnonzero(part), part.shape[1])
+        if row.size:
+            yield Stretches(row + FIRST_ROW, first + column, np.ones_like(row))
