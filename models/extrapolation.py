@@ -9,12 +9,9 @@ import numpy as np
 from rainfront.advection import advect, origins, remap, sample
 from rainfront.arrays import Floats
 from rainfront.fading import fade, unexplained_change
-from rainfront.frames import Frames
+from rainfront.frames import MAX_AGE_MIN, Frames
 from rainfront.motion import GAP_MIN, estimate_motion, observed_indices
 from rainfront.smoothing import mean_known
-
-# A cell of which nothing was seen for longer than this is unknown.
-MAX_AGE_MIN = 30
 
 # A 1 mm bucket tips once in 20 minutes of steady 3 mm/h, so one gauge frame is mostly chance.
 _GAUGE_MEMORY_MIN = 20
@@ -32,7 +29,9 @@ class Persistence:
     description = "The last frame, held still: the baseline to beat"
 
     def predict(self, past: Frames, lead_steps: int) -> Floats:
-        return np.repeat(past.rates_mm_h[-1:], lead_steps, axis=0)
+        recent = [frame for _, frame in _by_age(past, MAX_AGE_MIN)]
+        newest = next((frame for frame in recent if not np.isnan(frame).all()), recent[0])
+        return np.repeat(newest[None], lead_steps, axis=0)
 
 
 class OpticalFlow:
@@ -51,10 +50,14 @@ class Flow:
         self._past = past
         self.motion = motion = estimate_motion(past)
         present, spread_km_h = _latest_rain(past, motion), _RADAR_SPREAD_KM_H
+        change = _last_change(past, motion)
         if past.observed_by == "gauges":
-            present = np.where(np.isnan(present), present, _mean_along_motion(past, motion))
+            latest = present
+            present = np.where(np.isnan(latest), latest, _mean_along_motion(past, motion))
+            # Two dry frames after a burst are alike, but the rain in the mean has not held steady.
+            change = max(change, unexplained_change(present, latest))
             spread_km_h = _GAUGE_SPREAD_KM_H
-        unsteadiness = min(1, _last_change(past, motion) / _CHANGE_FOR_FULL_SPREAD)
+        unsteadiness = min(1, change / _CHANGE_FOR_FULL_SPREAD)
         self._present = present
         self._spread_cells_per_min = unsteadiness * spread_km_h / 60 / np.array(past.grid.cell_km)
 

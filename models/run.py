@@ -8,6 +8,7 @@ from models.catalog import FALLBACK, choose
 from models.forecaster import Forecaster, UnfitError
 from models.runtime.network import NetworkForecaster
 from rainfront.arrays import Floats
+from rainfront.bridging import bridged
 from rainfront.errors import InputError
 from rainfront.frames import Forecast, Frames
 from rainfront.precision import rounded
@@ -24,6 +25,7 @@ def make_forecast(model: str, past: Frames, lead_steps: int) -> Forecast:
         raise InputError(
             f"nothing was observed from {format_time(past.times[0])} to {format_time(issue_time)}"
         )
+    past = bridged(past)
     try:
         rates_mm_h = _predict(forecaster, past, lead_steps)
     except Exception as error:

@@ -6,6 +6,7 @@ Where files hold the same station or grid at one time, the later in the list cor
 import heapq
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -15,14 +16,11 @@ import numpy as np
 from rainfront.archive_files import ArchiveFiles, GaugeFile, GridFile, SettingsFor, Warn
 from rainfront.arrays import Integers
 from rainfront.domain import MAX_PERIOD_MIN
+from rainfront.errors import InputError
 from rainfront.observations import Readings, Scan, join_readings
-from rainfront.periods import (
-    RESOLVE_LOOKAHEAD_S,
-    RESOLVE_LOOKBACK_S,
-    off_period_notes,
-    resolve_readings,
-)
+from rainfront.periods import RESOLVE_LOOKAHEAD_S, RESOLVE_LOOKBACK_S, resolve_readings
 from rainfront.readers.settings import UNAIDED
+from rainfront.sites import same_sites
 from rainfront.times import MINUTE_S, Time
 
 LONGEST_PERIOD_S = MAX_PERIOD_MIN * MINUTE_S
@@ -42,9 +40,9 @@ class Archive:
     def __init__(self, files: ArchiveFiles, warn: Warn) -> None:
         self.warn = warn
         self._files = files
-        self._periods_noted = False
         self._gauge_files = [file for file in files.files if isinstance(file, GaugeFile)]
-        self.stations = tuple(sorted({s for file in self._gauge_files for s in file.stations}))
+        self._sites = same_sites((), (s for file in self._gauge_files for s in file.stations))
+        self.stations = tuple(sorted(set(self._sites.values())))
         self.gauge_times = _union(file.times for file in self._gauge_files)
         self.scans = _index_scans([f for f in files.files if isinstance(f, GridFile)])
         self.scan_times: Integers = np.array([entry.time for entry in self.scans], np.int64)
@@ -86,7 +84,7 @@ class Archive:
     def readings(self, after: Time, until: Time) -> Readings:
         """The raw readings stamped in (`after`, `until`], in order of time and without repeats."""
         parts = self._read_gauge_files(after, until)
-        readings = join_readings(self.stations, list(parts.values()))
+        readings = join_readings(self.stations, [self._at_sites(part) for part in parts.values()])
         if len(parts) > 1:
             readings = readings.without_repeats()
         in_order = (readings.time[:-1] <= readings.time[1:]).all()
@@ -98,16 +96,22 @@ class Archive:
         if readings.raw is None and readings.period_min.all():
             return readings
         readings = self.readings(after - RESOLVE_LOOKBACK_S, until + RESOLVE_LOOKAHEAD_S)
-        if default_min and not self._periods_noted:
-            for note in off_period_notes(readings, default_min):
-                self.warn(note)
-                self._periods_noted = True
         readings = resolve_readings(readings, default_min)
         return readings.select((readings.time > after) & (readings.time <= until))
+
+    def has_known_rain(self) -> bool:
+        """Whether any value is known, be it dry. May read everything."""
+        for item in self.observations(None, None):
+            if np.isfinite(item.rates_mm_h if isinstance(item, Scan) else item.amount_mm).any():
+                return True
+        return False
 
     def close_before(self, time: Time) -> None:
         """Close the files that end before `time`; they reopen if they are needed again."""
         self._files.close_before(time)
+
+    def _at_sites(self, readings: Readings) -> Readings:
+        return replace(readings, stations=tuple(self._sites[each] for each in readings.stations))
 
     def _read_gauge_files(self, after: Time, until: Time) -> dict[GaugeFile, Readings]:
         parts = {
@@ -138,9 +142,14 @@ def open_archive(
     try:
         files.survey(paths)
         yield Archive(files, warn)
+    except InputError as error:
+        files.close()
+        # What was rejected is often the cause.
+        raise type(error)("; ".join([str(error), *files.rejection_notes()[:1]])) from None
     finally:
         files.close()
-    files.report_rejections()
+    for note in files.rejection_notes():
+        warn(note)
 
 
 def _union(times: Iterable[Integers]) -> Integers:

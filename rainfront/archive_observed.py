@@ -11,13 +11,13 @@ from rainfront.archive import LONGEST_PERIOD_S, Archive, ScanEntry
 from rainfront.arrays import Integers
 from rainfront.domain import Domain
 from rainfront.errors import InputError
-from rainfront.gauge_minutes import Override
 from rainfront.grid import Grid
 from rainfront.gridding import gridder_for
-from rainfront.observations import Readings, Scan
-from rainfront.observed import ScanRef, fit_scan, nominal_time, scan_period_s
+from rainfront.observations import Readings, Rejections, Scan
+from rainfront.observed import ScanRef, Verdict, fit_scan, nominal_time, scan_period_s
 from rainfront.periods import RESOLVE_LOOKBACK_S
 from rainfront.regridding import regrid
+from rainfront.screening import screen_readings
 from rainfront.times import MINUTE_S, Time
 
 _CACHED_CELLS = 20_000_000
@@ -39,6 +39,7 @@ class ArchiveObserved:
         }
         if not latest:
             _check_in_reach(archive, domain)
+        _note_out_of_reach(archive, domain)
         self._refs = [
             ScanRef(time, scan_period_s(domain, entry.file.period_s), entry)
             for (time, _), entry in latest.items()
@@ -57,8 +58,8 @@ class ArchiveObserved:
     def readings(self, after: Time, until: Time) -> Readings:
         return self._gauges.stamped(after, min(until + LONGEST_PERIOD_S, self._known_until))
 
-    def overrides(self, after: Time) -> Sequence[Override]:
-        return ()
+    def verdicts(self) -> dict[str, Verdict]:
+        return {}
 
     def scan_refs(self, after: Time, until: Time) -> Sequence[ScanRef]:
         if not self._refs:
@@ -119,7 +120,23 @@ def _scans_on_grid(archive: Archive, grid: Grid) -> list[ScanEntry]:
 def _check_in_reach(archive: Archive, domain: Domain) -> None:
     gridder = gridder_for(domain.grid, archive.stations, domain.gauges.reach_km)
     if np.isnan(gridder(np.zeros(len(archive.stations)))).all():
+        advice = "check that lat and lon are not swapped"
+        if (cell_km := max(domain.grid.cell_km)) > domain.gauges.reach_km:
+            advice = f"its cells of {cell_km:.3g} km are too large; choose a finer --resolution"
         raise InputError(
             f"{archive.name}: no station lies within {domain.gauges.reach_km:g} km of the domain "
-            f"{domain.name}; check that lat and lon are not swapped"
+            f"{domain.name}; {advice}"
+        )
+
+
+def _note_out_of_reach(archive: Archive, domain: Domain) -> None:
+    count = len(archive.stations)
+    one_each = Readings(archive.stations, np.arange(count), *np.zeros((3, count), int))
+    near = screen_readings(domain, one_each, Rejections()).station if count else []
+    if len(near) < count:
+        names = [station.name for station in archive.stations]
+        archive.warn(
+            f"{count - len(near):,} of {count:,} stations lie over {domain.gauges.reach_km:g} km "
+            f"outside the grid and are not used, such as {np.delete(names, near)[0]}; "
+            "check that lat and lon are not swapped"
         )

@@ -14,6 +14,8 @@ ObservedBy: TypeAlias = Literal["gauges", "radar", "both"]
 # Above the heaviest minute of rain ever measured (31 mm).
 MAX_RATE_MM_H = 2000.0
 WET_MM_H = 0.1
+# Rain that was last seen longer ago than this is unknown.
+MAX_AGE_MIN = 18
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Frames:
     times: Integers
     rates_mm_h: Floats
     observed_by: ObservedBy
+    gauges_only: tuple[int, ...] = ()  # the indices of such frames among others
 
 
 @dataclass(frozen=True)
@@ -60,8 +63,12 @@ def stack_frames(grid: Grid, step_min: int, times: range, frames: list[Frame]) -
     for frame in frames:
         rates_mm_h[times.index(frame.time)] = frame.rates_mm_h
     kinds = {frame.observed_by for frame in frames}
+    gauges_only = sorted(times.index(f.time) for f in frames if f.observed_by == "gauges")
+    last_radar = max((f.time for f in frames if f.observed_by != "gauges"), default=times[-1])
+    if gauges_only and times[gauges_only[-1]] - last_radar > MAX_AGE_MIN * MINUTE_S:
+        kinds = {"gauges"}  # the radar has stopped
     observed_by: ObservedBy = kinds.pop() if len(kinds) == 1 else "both"
-    return Frames(grid, step_min, np.array(times), rates_mm_h, observed_by)
+    return Frames(grid, step_min, np.array(times), rates_mm_h, observed_by, tuple(gauges_only))
 
 
 def known_total(rates_mm_h: Floats, step_min: int) -> tuple[Floats, Floats]:

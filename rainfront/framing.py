@@ -52,8 +52,12 @@ class Framing:
                 continue
             used = scans_of_step(self._domain, tick, scans)
             kinds: set[ObservedBy] = {scan.observed_by for scan in used}
-            if self.gauges and gauged is not None:
-                scanned = merge(self._domain.grid, scanned, gauged, self.gauges.pairs(tick))
+            pairs = self.gauges and self.gauges.pairs(tick)
+            # Gauges that report less often than the radar still correct it between their reports.
+            recent = int(np.isfinite(pairs.gauge_mm_h).any(axis=0).sum()) if pairs else 0
+            if pairs and (gauge_count := max(gauge_count, recent)):
+                field = np.full_like(scanned, np.nan) if gauged is None else gauged
+                scanned = merge(self._domain.grid, scanned, field, pairs)
                 kinds.add("gauges")
             radars = tuple(sorted({scan.source for scan in used}))
             observed_by = kinds.pop() if len(kinds) == 1 else "both"

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -13,16 +12,6 @@ from rainfront.times import MINUTE_S, Time
 # The share of a step that must be known. It is high enough that totals over a longer period than
 # the one assumed, which leave gaps, are never scaled up as if minutes had been lost.
 _COVER = 0.75
-
-Verdict: TypeAlias = Literal["blocked", "trusted", "auto"]
-
-
-class Override(NamedTuple):
-    """An operator's word on a gauge, for the minutes that end after `time`."""
-
-    station: str
-    verdict: Verdict
-    time: Time
 
 
 @dataclass(frozen=True)
@@ -59,17 +48,6 @@ class Minutes:
         total_mm = np.where(known, steps_mm, 0).sum(axis=1, dtype=np.float64)
         rates_mm_h = 60 * total_mm / np.maximum(known_min, 1)
         return np.where(known_min >= _COVER * step_min, rates_mm_h, np.nan)
-
-    def ruled(self, overrides: Sequence[Override], verdict: Verdict) -> Mask | bool:
-        """Where `verdict` is in force. Later overrides replace earlier ones."""
-        if not overrides:
-            return False
-        in_force = np.zeros(self.amounts_mm.shape, bool)
-        names = np.array([station.name for station in self.stations])
-        for override in overrides:
-            first = max(0, int(self.rows_until(override.time)))
-            in_force[first:, names == override.station] = override.verdict == verdict
-        return in_force
 
 
 def by_minute(readings: Readings, after: Time, until: Time) -> Minutes:

@@ -37,8 +37,9 @@ class GaugeSteps:
         span = first - before_s, last + after_s
         raw = by_minute(observed.readings(*span), *span)
         self._radar = _radar_at_gauges(domain.grid, observed, raw)
-        recent = raw.between(first - _checked_s(domain), span[1])
-        overrides = observed.overrides(raw.start)
+        self.recent = recent = raw.between(first - _checked_s(domain), span[1])
+        ruled = observed.verdicts()
+        verdicts = np.array([ruled.get(each.name) for each in raw.stations] if ruled else None)
         # With the checks off, every gauge is trusted but for those that an operator has blocked.
         self.flags = quality.check(
             raw.amounts_mm,
@@ -46,8 +47,8 @@ class GaugeSteps:
             len(recent.amounts_mm),
             period_min=raw.period_min,
             radar_mm=None if self._radar is None else self._radar.amounts_mm,
-            trusted=raw.ruled(overrides, "trusted") if domain.gauges.check else True,
-            blocked=raw.ruled(overrides, "blocked"),
+            trusted=(verdicts == "trusted") | (not domain.gauges.check),
+            blocked=verdicts == "blocked",
         )
         self.checked = recent.without(self.flags != quality.Flag.OK)
 

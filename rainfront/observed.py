@@ -1,11 +1,10 @@
 """What frames are made from. The service's database and an archive of files both offer it."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from rainfront.domain import Domain
-from rainfront.gauge_minutes import Override
 from rainfront.observations import Readings, Scan, Station
 from rainfront.precision import rounded
 from rainfront.regridding import regrid
@@ -13,6 +12,9 @@ from rainfront.times import MINUTE_S, Time
 
 # Radars stamp a scan some seconds off its nominal time.
 _SCAN_JITTER_S = 30
+
+# An operator's word on a gauge.
+Verdict: TypeAlias = Literal["blocked", "trusted", "auto"]
 
 
 class ScanRef(NamedTuple):
@@ -32,8 +34,8 @@ class Observed(Protocol):
     def readings(self, after: Time, until: Time) -> Readings:
         """Resolved, and numbered by `stations`."""
 
-    def overrides(self, after: Time) -> Sequence[Override]:
-        """Those in force at `after` and all that follow, in the order they were given."""
+    def verdicts(self) -> Mapping[str, Verdict]:
+        """By the name of the gauge; "auto" for those that have none."""
 
     def scan_refs(self, after: Time, until: Time) -> Sequence[ScanRef]: ...
 

@@ -21,8 +21,8 @@ class InMemory:
     def readings(self, after, until):
         return self.resolved
 
-    def overrides(self, after):
-        return ()
+    def verdicts(self):
+        return {}
 
     def scan_refs(self, after, until):
         return [

@@ -49,7 +49,9 @@ def radar_file(minute, rates_mm_h=1.0, grid=GRID, period_min=6):
 
 def open_netcdf(reply):
     assert reply.status_code == 200, reply.text
-    return xr.open_dataset(xr.backends.NetCDF4DataStore(Dataset("-", memory=reply.content))).load()
+    # Closed here: the collector might otherwise close it while another thread is in the library.
+    with Dataset("-", memory=reply.content) as file:
+        return xr.open_dataset(xr.backends.NetCDF4DataStore(file)).load()
 
 
 class InlineChild:
@@ -81,7 +83,9 @@ class Harness:
 
     def startable(self, kind):
         with self.backend.database.read() as connection:
-            return jobs.startable(connection, self.stored.id, kind, 100)
+            return jobs.startable(
+                connection, self.stored.id, kind, 100, live=not self.domain.replay
+            )
 
     def wait(self, minutes):
         self.wall.time += 60 * minutes

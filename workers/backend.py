@@ -1,6 +1,7 @@
 """What the API and the workers share: the database, the ring, the queue and the domains."""
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from redis import Redis
@@ -25,6 +26,7 @@ class Backend:
     ring: Ring
     queue: JobQueue
     domains: dict[str, StoredDomain]
+    opened_at: float = field(default_factory=lambda: time.time())
 
     def domain_by_id(self, domain_id: int) -> StoredDomain | None:
         return next((each for each in self.domains.values() if each.id == domain_id), None)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from rainfront.arrays import Integers
 from rainfront.frames import Frame
 from rainfront.framing import Framing, ticks_touched
 from rainfront.gauge_steps import context_s
@@ -46,9 +45,16 @@ class Closing:
             frames.mark_open(self._sql, self._id, set(block) - set(found))
             self.too_late += sum(found[tick].settled for tick in block if tick in found)
             affected |= {time: frame for time, frame in found.items() if not frame.settled}
-        self.revise(affected.values())
+        self._revise(affected.values())
 
-    def revise(self, old_frames: Iterable[StoredFrame]) -> None:
+    def remake_unsettled(self, newest: float) -> None:
+        """After a verdict on a gauge, which may also give rain to ticks that had none."""
+        self._revise(frames.unsettled(self._sql, self._id))
+        ticks = self._domain.ticks(int(newest - self._domain.settle_min * MINUTE_S), int(newest))
+        made = {ref.time for ref in frames.refs_at(self._sql, self._id, ticks)}
+        frames.mark_open(self._sql, self._id, set(ticks) - made)
+
+    def _revise(self, old_frames: Iterable[StoredFrame]) -> None:
         for frame, old in self._remake(old_frames, settled=False):
             self._keep(frames.revise(self._sql, self._id, frame, old), self.revised)
 
@@ -73,7 +79,7 @@ class Closing:
 
     def settle(self, now: float) -> None:
         """Make the frames that are due one last time, and fix them."""
-        if due := frames.due_to_settle(self._sql, self._id, now):
+        if due := frames.unsettled(self._sql, self._id, due_by=now):
             for frame, old in self._remake([old for old in due if old.gauge_count], settled=True):
                 frames.revise(self._sql, self._id, frame, old, as_input=False)
             frames.settle(self._sql, self._id, now)
@@ -101,27 +107,21 @@ class Closing:
             times.append(saved[0].time)
 
     def _all_reported(self, tick: Time) -> bool:
+        """Whether a source has reached the tick, and so has each that is due within its grace."""
         after = tick - self._domain.step_s
+        near = scans.list_near(self._sql, self._id, after, tick)
+        radars = np.unique([scan.source for scan in near], return_inverse=True)[1]
+        columns = [(-1 - radars, *np.array([scan[:2] for scan in near], int).reshape(-1, 2).T)]
         if self.observed.stations:
             gauges = self.observed.readings(after, tick)
-            periods_s = gauges.period_min.astype(np.int64) * MINUTE_S
-            if _any_awaited(gauges.station, gauges.time, periods_s, after, tick):
-                return False
-        near = scans.list_near(self._sql, self._id, after, tick)
-        sources = np.unique([scan.source for scan in near], return_inverse=True)[1]
-        times, periods_s = np.array([scan[:2] for scan in near], np.int64).reshape(-1, 2).T
-        return not _any_awaited(sources, times, periods_s, after, tick)
+            columns.append((gauges.station, gauges.time, gauges.period_min.astype(int) * MINUTE_S))
+        sources, times, periods_s = map(np.concatenate, zip(*columns, strict=True))
+        reported = sources[(times >= tick) & (times - periods_s < tick)]
+        next_times, grace_end = times + periods_s, tick + self._domain.grace_min * MINUTE_S
+        due = sources[(times < tick) & (next_times >= after) & (next_times <= grace_end)]
+        return bool(reported.size and np.isin(due, reported).all())
 
 
 def _blocks(ticks: list[Time]) -> Iterator[list[Time]]:
     """Runs of ticks that lie close enough together to be made at once."""
     return (list(run) for _, run in itertools.groupby(ticks, lambda t: (t - ticks[0]) // _BLOCK_S))
-
-
-def _any_awaited(
-    sources: Integers, times: Integers, periods_s: Integers, after: Time, tick: Time
-) -> bool:
-    """Whether a source that was due to report in (`after`, `tick`] has not reached `tick`."""
-    expected = sources[(times < tick) & (times + periods_s >= after)]
-    reported = sources[(times >= tick) & (times - periods_s < tick)]
-    return not np.isin(expected, reported).all()

@@ -18,7 +18,7 @@ from workers.backend import Backend
 logger = logging.getLogger(__name__)
 
 _LOOK_EVERY_S = 0.5
-_QUEUED_PER_DOMAIN = 16  # so that one domain's backlog cannot hold up the others for long
+_QUEUED_PER_DOMAIN = 4  # so that a backlog holds up neither a new nowcast nor other domains
 
 
 def dispatch_until(backend: Backend, stop: threading.Event) -> None:
@@ -40,15 +40,21 @@ def dispatch_until(backend: Backend, stop: threading.Event) -> None:
 
 
 def check_timers(backend: Backend) -> None:
-    """Take back jobs whose lease ran out, and wake domains with a frame to close or settle."""
-    now = time.time()
+    """Take back jobs whose lease ran out, and wake domains with a frame to close or settle.
+
+    Uploads that were acknowledged before a domain's grid changed go to its present version.
+    """
+    now, ids = time.time(), [each.id for each in backend.domains.values()]
     with backend.database.read() as connection:
         abandoned = jobs.any_abandoned(connection)
-        due = domains.due_to_wake(connection, [each.id for each in backend.domains.values()], now)
-    if not (abandoned or due):
+        due = domains.due_to_wake(connection, ids, now)
+        stranded = jobs.stranded(connection, list(backend.domains), ids)
+    if not (abandoned or due or stranded):
         return
     with backend.database.write() as connection:
         jobs.recover_abandoned(connection)
+        for job_id, name in stranded.items():
+            jobs.move(connection, job_id, backend.domains[name].id)
         for domain_id in due:
             if domains.clear_wake(connection, domain_id, now):
                 jobs.add(connection, domain_id, "ingest", {})
@@ -58,15 +64,19 @@ def enqueue_ready(backend: Backend, just_queued: Set[int] = frozenset()) -> set[
     """Gives the ids that are now known to be on the queue."""
     with backend.database.read() as connection:
         ready = {
-            kind: {
+            kind: [
                 job_id
-                for stored in backend.domains.values()
-                for job_id in jobs.startable(connection, stored.id, kind, _QUEUED_PER_DOMAIN)
+                for each in backend.domains.values()
+                for job_id in jobs.startable(
+                    connection, each.id, kind, _QUEUED_PER_DOMAIN, live=not each.domain.replay
+                )
                 if job_id not in just_queued
-            }
+            ]
             for kind in jobs.KINDS
         }
     for kind, job_ids in ready.items():
-        for job_id in sorted(job_ids and job_ids - backend.queue.waiting(kind)):
-            backend.queue.put(kind, job_id)
+        waiting = backend.queue.waiting(kind) if job_ids else ()
+        for job_id in job_ids:
+            if job_id not in waiting:
+                backend.queue.put(kind, job_id)
     return set().union(*ready.values())

@@ -46,6 +46,10 @@ class _Moved(NamedTuple):
     at: float
 
 
+class _UnfinishedError(Exception):
+    pass
+
+
 class DropFolder:
     def __init__(
         self, backend: Backend, stored: StoredDomain, folder: Path, max_bytes: int
@@ -67,8 +71,12 @@ class DropFolder:
         under_way = 0
         for path, seen in self._seen.items():
             if now - seen.since >= QUIET_S and under_way < _SENT_AT_ONCE:
-                with contextlib.suppress(FileNotFoundError):  # another API process was first
+                try:
                     under_way += self._advance(path, seen, now - seen.since >= PATIENCE_S)
+                except FileNotFoundError:  # another API process was first
+                    continue
+                except _UnfinishedError:  # the later files may be its corrections
+                    return
 
     def _states(self) -> dict[Path, tuple[int, int]]:
         """Oldest first, since a later file corrects an earlier one."""
@@ -102,8 +110,10 @@ class DropFolder:
             body, fault = b"", f"cannot be read: {error.strerror}"
         if not body and patience_over:
             self._move(path, "failed", size, [fault])
-        if len(body) != size or not body or (_ends_in_mid_line(body) and not patience_over):
+        if len(body) != size or not body:
             return False
+        if _ends_in_mid_line(body) and not patience_over:
+            raise _UnfinishedError
         with self._backend.database.write() as connection:
             jobs.add_upload(connection, self._stored.id, UploadLabel(None, None, name), body, key)
         self._backend.queue.signal()

@@ -1,5 +1,7 @@
 """From packed frames to a packed nowcast. Runs in a child process; only small bytes cross over."""
 
+import numpy as np
+
 from models.catalog import FALLBACK
 from models.run import make_forecast
 from rainfront.domain import Domain
@@ -13,6 +15,11 @@ def forecast_packed(
 ) -> tuple[Provenance, list[Chunk]]:
     """With `gave_up`, the reason why the requested model is not to be tried again."""
     past = unpack_frames(domain, domain.history_times(order.issue_time), packed_frames)
+    if all(np.isnan(frame).all() for frame in past.rates_mm_h[::-1]):
+        # The rain was withdrawn, and the nowcast that showed it must not stay the latest.
+        unknown = np.broadcast_to(np.float32(np.nan), (order.lead_steps, *domain.grid.shape))
+        ran = Provenance(FALLBACK.name, "cpu", None, "nothing is known", past.observed_by)
+        return ran, pack_chunks(unknown)
     made = make_forecast(
         FALLBACK.name if gave_up else order.requested_model, past, order.lead_steps
     )

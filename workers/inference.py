@@ -30,7 +30,7 @@ def run(backend: Backend, child: Child, stored: StoredDomain, job: Job) -> None:
     if ran.fallback_reason:
         logger.warning("%s: %s; used %s", stored.domain.name, ran.fallback_reason, ran.model)
     with backend.database.write() as connection:
-        nowcast_id = nowcasts.save(connection, stored.id, order, ran, chunks)
+        nowcast_id = nowcasts.save(connection, job, order, ran, chunks)
         jobs.finish(connection, job, {"nowcast_id": nowcast_id})
 
 

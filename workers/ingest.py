@@ -5,13 +5,18 @@ ended or a frame is due to settle.
 Everything is judged by when the upload was received, so a backlog changes no result.
 """
 
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from sqlalchemy import Connection
 
 from rainfront.clock import SKEW_S, Clock
+from rainfront.domain import Domain
 from rainfront.errors import InputError
+from rainfront.observations import Readings
 from rainfront.screening import reject
+from rainfront.sites import same_sites
 from rainfront.storage import domains, frames, jobs, readings, scans
 from rainfront.storage.domains import StoredDomain
 from rainfront.storage.jobs import Job, UploadLabel
@@ -89,17 +94,19 @@ def _take_in(
     before = domains.read_clock(connection, stored, lock=True)
     stations = readings.load_stations(connection, stored.id)
     if upload.readings:
-        upload.readings = upload.readings.stations_in_use()
+        sent = upload.readings.stations_in_use()
+        sites = same_sites(stations, sent.stations)
+        upload.readings = replace(sent, stations=tuple(sites[each] for each in sent.stations))
         stations = readings.add_stations(connection, stored.id, stations, upload.readings.stations)
     closing = Closing(backend, StoredObserved(connection, stored, stations))
     closing.settle(before.now(received_at) or 0)  # first, so that what came too late stays out
 
     changed, clock = _save(closing.observed, upload, before, received_at)
     now, newest_tick = clock.now(received_at) or 0, clock.newest_tick(received_at)
+    upload.notes += _notes_on_slow_clocks(stored.domain, upload.readings, min(now, newest_tick))
     closing.take_changes(changed)
-    if "revise_after" in job.payload:
-        recent = frames.between(connection, stored.id, job.payload["revise_after"], None)
-        closing.revise(frame for frame in recent if not frame.settled)
+    if "remake" in job.payload:
+        closing.remake_unsettled(min(now, newest_tick))
     closing.close_ready_ticks(now, newest_tick)
     ordered = order_for_frames(connection, stored, closing.made, closing.revised, newest_tick)
 
@@ -109,6 +116,22 @@ def _take_in(
     deadline = _release_verifications(connection, stored, now)
     domains.save_clock(connection, stored.id, clock, deadline and clock.wall_time_of(deadline))
     return closing, ordered
+
+
+def _notes_on_slow_clocks(domain: Domain, sent: Readings | None, now: float) -> list[str]:
+    if not sent:
+        return []
+    newest = np.full(len(sent.stations), -np.inf)
+    np.maximum.at(newest, sent.station, sent.time)
+    behind_min = (now - newest) / MINUTE_S
+    slow = np.flatnonzero(behind_min > domain.stale_after_min)
+    if not slow.size:
+        return []
+    others = f" (so do {slow.size - 1:,} more)" if slow.size > 1 else ""
+    return [
+        f"station {sent.stations[slow[0]].name} ends {behind_min[slow[0]]:,.0f} min behind the "
+        f"domain's clock{others}; if its rain is current, check its clock and time zone"
+    ]
 
 
 def _save(
@@ -133,13 +156,12 @@ def _release_verifications(
 ) -> float | None:
     """Start those whose frames are final. Gives the next time at which anything is due."""
     grace_s, settle_s = stored.domain.grace_min * MINUTE_S, stored.domain.settle_min * MINUTE_S
-    deadlines: list[float] = []
-    final_until = now - settle_s - grace_s
-    if unsettled := frames.first_unsettled(connection, stored.id):
-        final_until = min(final_until, unsettled[0] - 1)
-        deadlines.append(unsettled[1])
-    if (due_time := jobs.release_due(connection, stored.id, final_until)) is not None:
-        deadlines.append(due_time + settle_s + grace_s)
-    if (tick := frames.first_open(connection, stored.id)) is not None:
-        deadlines.append(tick + grace_s)
-    return min((time for time in deadlines if time > now), default=None)
+    horizon_s = stored.domain.horizon_min * MINUTE_S
+    due_time = jobs.release_due(connection, stored.id, now - settle_s - grace_s, horizon_s)
+    deadlines = (
+        (due_time, settle_s + grace_s),
+        (frames.first_open(connection, stored.id), grace_s),
+        (frames.next_settle_time(connection, stored.id), 0),
+    )
+    times = (time + wait_s for time, wait_s in deadlines if time is not None)
+    return min((time for time in times if time > now), default=None)

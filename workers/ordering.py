@@ -11,6 +11,9 @@ from rainfront.storage.domains import StoredDomain
 from rainfront.storage.nowcasts import Order, Role
 from rainfront.times import HOUR_S, MINUTE_S, Time, format_time
 
+# Late rows come in bursts, and each revision is a whole stored nowcast.
+_REVISION_DELAY_S = 3
+
 
 def order_for_frames(
     connection: Connection,
@@ -53,7 +56,7 @@ def _order_revision(connection: Connection, stored: StoredDomain, issue_time: Ti
     payload = asdict(_order(connection, stored, issue_time, stored.domain.model, "served"))
     key = f"revision of {issue_time}"
     return jobs.replace_pending(connection, stored.id, key, payload) or jobs.add(
-        connection, stored.id, "inference", payload, key=key
+        connection, stored.id, "inference", payload, key=key, delay_s=_REVISION_DELAY_S
     )
 
 

@@ -8,7 +8,6 @@ from rainfront.domain import Domain
 from rainfront.errors import InputError, TooLargeError
 from rainfront.observations import Readings, Rejections
 from rainfront.observed import fit_scan
-from rainfront.periods import off_period_notes
 from rainfront.readers.opening import open_source
 from rainfront.readers.settings import choose_settings
 from rainfront.readers.sources import GaugeSource, GridSource
@@ -51,10 +50,8 @@ def _unpack_gauges(domain: Domain, source: GaugeSource) -> Upload:
     if source.reading_count > MAX_READINGS:
         raise TooLargeError(f"the file has over {MAX_READINGS:,} readings; {_ADVICE}")
     readings = source.read(int(source.times[0]) - 1, int(source.times[-1]))
-    period_min = domain.gauges.period_min
-    notes = off_period_notes(readings, period_min) if period_min else []
     readings = screen_readings(domain, readings, source.rejections)
-    return Upload(source.rejections, readings, notes=notes)
+    return Upload(source.rejections, readings)
 
 
 def _unpack_radar(domain: Domain, source: GridSource) -> Upload:

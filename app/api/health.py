@@ -1,5 +1,7 @@
 """Routes for probes. They need no key, so they name no domain."""
 
+import time
+
 from fastapi import APIRouter
 from redis import RedisError
 
@@ -8,6 +10,7 @@ from app.api.schemas import Health, Readiness
 from app.api.serving import find_latest
 from rainfront.storage import jobs
 from rainfront.storage.domains import read_clock
+from rainfront.times import MINUTE_S
 from workers.backend import Backend
 
 router = APIRouter(tags=["health"])
@@ -35,7 +38,12 @@ def _feed_problems(backend: Backend) -> list[str]:
     with backend.database.read() as connection:
         for stored in backend.domains.values():
             latest = find_latest(connection, stored, read_clock(connection, stored))
-            stale += latest is not None and latest.stale
+            domain, waited_min = stored.domain, (time.time() - backend.opened_at) / MINUTE_S
+            # Nobody need feed a replay or a demo, but a live feed that never began has failed.
+            overdue = (
+                not (domain.replay or domain.synthetic) and waited_min > domain.stale_after_min
+            )
+            stale += latest.stale if latest else overdue
     return [f"{stale} of {len(backend.domains)} domains are stale"] if stale else []
 
 

@@ -57,6 +57,8 @@ async def _http_error(_: Request, error: HTTPException) -> JSONResponse:
 
 
 async def _invalid_request(_: Request, error: RequestValidationError) -> JSONResponse:
+    if isinstance(error.body, bytes):
+        return problem(415, "send the body as JSON, with `Content-Type: application/json`")
     faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:10])
     return problem(422, "; ".join(faults))
 

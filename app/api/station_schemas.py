@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.api.schemas import Reply, Stamp
-from rainfront.gauge_minutes import Verdict
+from rainfront.observed import Verdict
 from rainfront.storage.station_states import State
 
 
@@ -66,7 +66,6 @@ class OverrideEntry(Reply):
     station: str
     verdict: Verdict
     note: str
-    time: Stamp = Field(description="It holds for the minutes after this, on the domain's clock")
     created_at: Stamp
 
 

@@ -1,6 +1,5 @@
 """Routes for gauges: their state, their readings, and an operator's verdict on them."""
 
-import math
 import time
 from typing import Annotated, Any
 
@@ -18,12 +17,12 @@ from app.api.station_schemas import (
     StationsReply,
 )
 from rainfront.errors import InputError, NotFoundError
-from rainfront.gauge_minutes import Override
+from rainfront.observations import Station
 from rainfront.storage import jobs, overrides
 from rainfront.storage.domains import StoredDomain, read_clock
 from rainfront.storage.observed import stored_observed
 from rainfront.storage.station_states import station_readings, station_states
-from rainfront.times import DAY_S, HOUR_S, MINUTE_S, Time
+from rainfront.times import DAY_S, HOUR_S, Time
 
 router = APIRouter(prefix="/v1/domains/{domain}", tags=["stations"])
 
@@ -69,14 +68,10 @@ def put_override(
     backend: TheBackend, stored: TheDomain, station: StationName, wanted: OverrideRequest
 ) -> Response:
     """Block or trust a gauge, or hand it back to the checks. Unsettled frames are made again."""
-    domain = stored.domain
     with backend.database.write() as connection:
         _check_known(stored_observed(connection, stored).stations, station)
-        since = _now(connection, stored) - math.ceil(domain.settle_min + domain.step_min) * MINUTE_S
-        overrides.add(
-            connection, domain.name, Override(station, wanted.verdict, since), wanted.note
-        )
-        job_id = jobs.add(connection, stored.id, "ingest", {"revise_after": since})
+        overrides.add(connection, stored.domain.name, station, wanted.verdict, wanted.note)
+        job_id = jobs.add(connection, stored.id, "ingest", {"remake": True})
         return accepted(backend, connection, job_id)
 
 
@@ -92,6 +87,6 @@ def _now(connection: Connection, stored: StoredDomain) -> Time:
     return int(read_clock(connection, stored).now(time.time()) or 0)
 
 
-def _check_known(stations: tuple[Any, ...], name: str) -> None:
+def _check_known(stations: tuple[Station, ...], name: str) -> None:
     if not any(station.name == name for station in stations):
         raise NotFoundError(f"no station {name[:100]!r} has reported")

@@ -149,5 +149,6 @@ def _report(feed: "Feed") -> None:
         failed = f"{len(outcome.failures):,} of {outcome.uploads:,} uploads failed"
         raise InputError(f"{failed}; the first: {outcome.failures[0]}")
     if outcome.first_remark:
-        tell(f"the service rejected {outcome.rejected:,} values; first: {outcome.first_remark}")
+        rejected = f"rejected {outcome.rejected:,} values, and " if outcome.rejected else ""
+        tell(f"the service {rejected}says: {outcome.first_remark}")
     print(f"{outcome.uploads:,} uploads made {outcome.frames:,} new frames: {feed.latest_url}")

@@ -27,7 +27,6 @@ def upgrade() -> None:
         sa.Column("domain", sa.String(), nullable=False),
         sa.Column("station", sa.String(), nullable=False),
         sa.Column("verdict", sa.String(), nullable=False),
-        sa.Column("time", sa.BigInteger(), nullable=False),
         sa.Column("note", sa.String(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_overrides")),
@@ -106,7 +105,8 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_jobs")),
         sqlite_autoincrement=True,
     )
-    op.create_index("ix_jobs_key", "jobs", ["domain_id", "key"], unique=False)
+    op.create_index("ix_jobs_due", "jobs", ["domain_id", "state", "due_time"], unique=False)
+    op.create_index("ix_jobs_key", "jobs", ["key"], unique=False)
     op.create_index("ix_jobs_state", "jobs", ["state", "kind", "domain_id", "id"], unique=False)
     op.create_table(
         "nowcasts",
@@ -123,17 +123,23 @@ def upgrade() -> None:
         sa.Column("observed_by", sa.String(), nullable=False),
         sa.Column("lead_steps", sa.Integer(), nullable=False),
         sa.Column("inputs", sa.JSON(), nullable=False),
+        sa.Column("job_id", sa.BigInteger(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(["domain_id"], ["domains.id"], name=op.f("fk_nowcasts_domain_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_nowcasts")),
         sa.UniqueConstraint(
-            "domain_id", "issue_time", "model", "revision", name=op.f("uq_nowcasts_domain_id")
+            "domain_id",
+            "issue_time",
+            "model",
+            "role",
+            "revision",
+            name=op.f("uq_nowcasts_domain_id"),
         ),
     )
     op.create_index(
         "ix_nowcasts_latest",
         "nowcasts",
-        ["domain_id", "role", "issue_time", "created_at"],
+        ["domain_id", "role", "issue_time", "job_id"],
         unique=False,
     )
     op.create_table(

@@ -1,6 +1,7 @@
 """Connections to SQLite or Postgres, and the schema's migration."""
 
 import json
+import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -77,7 +78,14 @@ class Database:
 
 def _set_up_sqlite(connection: Any, _: object) -> None:
     connection.isolation_level = None  # `write` begins transactions itself
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+    try:
+        connection.execute("PRAGMA journal_mode=WAL")
+    except sqlite3.OperationalError as error:
+        # This one statement does not wait for a lock. The process that holds it is making the
+        # same switch, which then holds for every connection.
+        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            raise
+    for pragma in ("synchronous=FULL", "foreign_keys=ON"):
         connection.execute(f"PRAGMA {pragma}")
 
 

@@ -8,7 +8,7 @@ from sqlalchemy.exc import IntegrityError
 from rainfront.clock import Clock
 from rainfront.domain import Domain
 from rainfront.storage.database import Database
-from rainfront.storage.tables import domains, jobs
+from rainfront.storage.tables import domains
 
 
 @dataclass(frozen=True)
@@ -41,10 +41,6 @@ def _register(connection: Connection, domain: Domain) -> StoredDomain:
         }
         statement = insert(domains).values(**row, clock_set_at=0, clock_confirmed=False)
         domain_id = connection.execute(statement.returning(domains.c.id)).scalar_one()
-        # Uploads that were acknowledged under an earlier version must still be read.
-        earlier = jobs.c.domain_id.in_(select(domains.c.id).where(named))
-        unread = jobs.c.state.in_(["pending", "running"]) & (jobs.c.kind == "ingest")
-        connection.execute(update(jobs).where(earlier, unread).values(domain_id=domain_id))
     return StoredDomain(domain_id, domain)
 
 

@@ -161,9 +161,13 @@ def _add_revision(
     return ref
 
 
-def due_to_settle(connection: Connection, domain_id: int, now: float) -> list[StoredFrame]:
-    due = _CURRENT.where(_unsettled(domain_id), frames.c.settle_time <= int(now))
-    return [StoredFrame(**row._asdict()) for row in connection.execute(due)]
+def unsettled(
+    connection: Connection, domain_id: int, due_by: float | None = None
+) -> list[StoredFrame]:
+    query = _CURRENT.where(_unsettled(domain_id))
+    if due_by is not None:
+        query = query.where(frames.c.settle_time <= int(due_by))
+    return [StoredFrame(**row._asdict()) for row in connection.execute(query)]
 
 
 def settle(connection: Connection, domain_id: int, now: float) -> None:
@@ -177,11 +181,8 @@ def settle_no_later_than(connection: Connection, domain_id: int, now: float, tim
     connection.execute(update(frames).where(late).values(settle_time=time))
 
 
-def first_unsettled(connection: Connection, domain_id: int) -> tuple[Time, Time] | None:
-    """The time of the oldest frame that can still change, and when the next one settles."""
-    query = select(func.min(frames.c.time), func.min(frames.c.settle_time))
-    time, settle_time = connection.execute(query.where(_unsettled(domain_id))).one()
-    return None if time is None else (time, settle_time)
+def next_settle_time(connection: Connection, domain_id: int) -> Time | None:
+    return connection.scalar(select(func.min(frames.c.settle_time)).where(_unsettled(domain_id)))
 
 
 def _unsettled(domain_id: int) -> ColumnElement[bool]:

@@ -5,6 +5,7 @@ waiting (for its `due_time`) -> pending -> running -> succeeded, failed, or pend
 
 import time
 import uuid
+from collections.abc import Collection
 from dataclasses import dataclass, fields
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
@@ -21,7 +22,7 @@ from sqlalchemy import (
     update,
 )
 
-from rainfront.storage.tables import jobs, uploads
+from rainfront.storage.tables import domains, frames, jobs, uploads
 from rainfront.times import Time
 
 Kind: TypeAlias = Literal["ingest", "inference", "verify"]
@@ -74,10 +75,15 @@ def add(
     key: str | None = None,
     due_time: Time | None = None,
     after_job_id: int | None = None,
+    delay_s: float = 0,
 ) -> int:
     row: dict[str, Any] = {"domain_id": domain_id, "kind": kind, "payload": payload, "key": key}
     row |= {"state": "pending" if due_time is None else "waiting", "due_time": due_time}
-    row |= {"after_job_id": after_job_id, "attempts": 0, "held_until_at": 0}
+    row |= {
+        "after_job_id": after_job_id,
+        "attempts": 0,
+        "held_until_at": delay_s and time.time() + delay_s,
+    }
     row |= {"created_at": time.time()}
     return connection.execute(insert(jobs).returning(jobs.c.id), row).scalar_one()
 
@@ -127,13 +133,15 @@ def count_active(connection: Connection, domain_id: int) -> dict[Kind, int]:
     return {kind: counts.get(kind, 0) for kind in KINDS}
 
 
-def startable(connection: Connection, domain_id: int, kind: Kind, limit: int) -> list[int]:
-    """The oldest jobs that may start now.
+def startable(
+    connection: Connection, domain_id: int, kind: Kind, limit: int, *, live: bool = False
+) -> list[int]:
+    """The jobs that may start next.
 
     A domain's uploads go one at a time and in order, since a later one corrects an earlier. So do
-    its verifications, which add to the same sums.
+    its verifications, which add to the same sums. A `live` domain's newest nowcasts come first.
     """
-    query = _ONE_AT_A_TIME if kind != "inference" else _STARTABLE
+    query = _ONE_AT_A_TIME if kind != "inference" else _NEWEST if live else _OLDEST
     values = {"domain_id": domain_id, "kind": kind, "now": time.time(), "limit": limit}
     return list(connection.scalars(query, values))
 
@@ -141,33 +149,57 @@ def startable(connection: Connection, domain_id: int, kind: Kind, limit: int) ->
 def _in_state(state: State) -> Select[Any]:
     other = jobs.alias()
     alike = other.c.kind == bindparam("kind"), other.c.domain_id == bindparam("domain_id")
-    return select(other.c.id).where(other.c.state == state, *alike).order_by(other.c.id)
+    return select(other.c.id).where(other.c.state == state, *alike)
 
 
-def _startable_queries() -> tuple[Select[Any], Select[Any]]:
+def _startable_queries() -> tuple[Select[Any], ...]:
     earlier = jobs.alias()
     awaited = select(earlier.c.id).where(
         earlier.c.id == jobs.c.after_job_id, earlier.c.finished_at.is_(None)
     )
     ready = select(jobs.c.id).where(jobs.c.held_until_at <= bindparam("now"), ~awaited.exists())
-    oldest = _in_state("pending")
+    pending = _in_state("pending")
+    job_id = pending.selected_columns[0]
+    oldest, newest = pending.order_by(job_id), pending.order_by(job_id.desc())
     return (
-        ready.where(jobs.c.id.in_(oldest.limit(bindparam("limit")))),
+        ready.where(jobs.c.id.in_(oldest.limit(bindparam("limit")))).order_by(jobs.c.id),
+        ready.where(jobs.c.id.in_(newest.limit(bindparam("limit")))).order_by(jobs.c.id.desc()),
         ready.where(jobs.c.id.in_(oldest.limit(1)), ~_in_state("running").exists()),
     )
 
 
 # Built once: the dispatcher asks after every job.
-_STARTABLE, _ONE_AT_A_TIME = _startable_queries()
+_OLDEST, _NEWEST, _ONE_AT_A_TIME = _startable_queries()
 
 
-def release_due(connection: Connection, domain_id: int, until: float) -> Time | None:
-    """Let the jobs due by `until` start. Gives the due time of the next that waits."""
-    waiting = (jobs.c.state == "waiting") & (jobs.c.domain_id == domain_id)
-    connection.execute(
-        update(jobs).where(waiting, jobs.c.due_time <= int(until)).values(state="pending")
+def release_due(connection: Connection, domain_id: int, until: float, span_s: int) -> Time | None:
+    """Start the jobs due by `until` whose `span_s` of frames has settled; give the next's time."""
+    waiting = jobs.c.domain_id == domain_id, jobs.c.state == "waiting"
+    unsettled = select(frames.c.time).where(
+        frames.c.domain_id == domain_id,
+        frames.c.time.between(jobs.c.due_time - span_s + 1, jobs.c.due_time),
+        frames.c.settled.is_(False),
     )
-    return connection.scalar(select(func.min(jobs.c.due_time)).where(waiting))
+    due = update(jobs).where(*waiting, jobs.c.due_time <= int(until), ~unsettled.exists())
+    connection.execute(due.values(state="pending"))
+    later = select(func.min(jobs.c.due_time)).where(*waiting, jobs.c.due_time > int(until))
+    return connection.scalar(later)
+
+
+def stranded(
+    connection: Connection, names: Collection[str], ids: Collection[int]
+) -> dict[int, str]:
+    """Uploads that wait under another version of one of these domains, with its name."""
+    others = domains.c.name.in_(names), domains.c.id.not_in(ids)
+    query = select(jobs.c.id, domains.c.name).join(domains).where(*others)
+    return dict(
+        connection.execute(query.where(jobs.c.state == "pending", jobs.c.kind == "ingest")).all()
+    )
+
+
+def move(connection: Connection, job_id: int, domain_id: int) -> None:
+    pending = update(jobs).where(jobs.c.id == job_id, jobs.c.state == "pending")
+    connection.execute(pending.values(domain_id=domain_id))
 
 
 def claim(connection: Connection, job_id: int) -> Job | None:

@@ -12,6 +12,7 @@ from sqlalchemy import Connection, func, insert, select, tuple_
 from rainfront.domain import Domain
 from rainfront.frames import Forecast, Frames, ObservedBy
 from rainfront.storage.frames import FrameRef
+from rainfront.storage.jobs import Job
 from rainfront.storage.packing import Chunk, unpack_chunks
 from rainfront.storage.tables import nowcast_chunks, nowcasts
 from rainfront.times import Time
@@ -56,17 +57,18 @@ class Nowcast(Order, Provenance):
 
 
 _SELECT = select(*(nowcasts.c[field.name] for field in fields(Nowcast)))
-_LISTING_KEY = (nowcasts.c.issue_time, nowcasts.c.model, nowcasts.c.revision)
+_LISTING_KEY = (nowcasts.c.issue_time, nowcasts.c.model, nowcasts.c.role, nowcasts.c.revision)
 
 
 def save(
-    connection: Connection, domain_id: int, order: Order, ran: Provenance, chunks: list[Chunk]
+    connection: Connection, job: Job, order: Order, ran: Provenance, chunks: list[Chunk]
 ) -> str:
-    same = (nowcasts.c.issue_time == order.issue_time) & (nowcasts.c.model == ran.model)
-    newest = select(func.max(nowcasts.c.revision)).where(nowcasts.c.domain_id == domain_id, same)
+    row = {"domain_id": job.domain_id, "issue_time": order.issue_time, "model": ran.model}
+    same = [nowcasts.c[name] == value for name, value in {**row, "role": order.role}.items()]
+    newest = select(func.max(nowcasts.c.revision)).where(*same)
     revision = (connection.scalar(newest) or 0) + 1
     nowcast_id = uuid.uuid4().hex
-    row = {"id": nowcast_id, "domain_id": domain_id, "revision": revision}
+    row |= {"id": nowcast_id, "job_id": job.id, "revision": revision}
     connection.execute(
         insert(nowcasts), {**row, "created_at": time.time(), **asdict(order), **asdict(ran)}
     )
@@ -83,10 +85,10 @@ def get(connection: Connection, domain_id: int, nowcast_id: str) -> Nowcast | No
 
 
 def latest(connection: Connection, domain_id: int, until: float) -> Nowcast | None:
-    """The served nowcast with the newest issue time up to `until`, as last issued."""
+    """The served nowcast with the newest issue time up to `until`, from the newest input."""
     served = (nowcasts.c.domain_id == domain_id) & (nowcasts.c.role == "served")
     query = _SELECT.where(served, nowcasts.c.issue_time <= int(until))
-    newest_first = nowcasts.c.issue_time.desc(), nowcasts.c.created_at.desc()
+    newest_first = nowcasts.c.issue_time.desc(), nowcasts.c.job_id.desc()
     row = connection.execute(query.order_by(*newest_first).limit(1)).first()
     return Nowcast.from_stored(row._asdict()) if row else None
 
@@ -113,7 +115,9 @@ def page(
     if end is not None:
         query = query.where(nowcasts.c.issue_time <= end)
     if after is not None:
-        query = query.where(tuple_(*_LISTING_KEY) < (after.issue_time, after.model, after.revision))
+        query = query.where(
+            tuple_(*_LISTING_KEY) < (after.issue_time, after.model, after.role, after.revision)
+        )
     query = query.order_by(*(column.desc() for column in _LISTING_KEY)).limit(limit)
     return [Nowcast.from_stored(row._asdict()) for row in connection.execute(query)]
 

@@ -6,9 +6,9 @@ from typing import cast
 
 from sqlalchemy import Connection
 
-from rainfront.gauge_minutes import Minutes, Override, by_minute
+from rainfront.gauge_minutes import Minutes, by_minute
 from rainfront.observations import Readings, Scan, Station
-from rainfront.observed import ScanRef
+from rainfront.observed import ScanRef, Verdict
 from rainfront.storage import overrides, readings, scans
 from rainfront.storage.domains import StoredDomain
 from rainfront.times import Time
@@ -23,8 +23,8 @@ class StoredObserved:
     def readings(self, after: Time, until: Time) -> Readings:
         return readings.load(self.connection, self.stored.id, self.stations, after, until)
 
-    def overrides(self, after: Time) -> Sequence[Override]:
-        return overrides.in_force(self.connection, self.stored.domain.name, after)
+    def verdicts(self) -> dict[str, Verdict]:
+        return overrides.in_force(self.connection, self.stored.domain.name)
 
     def scan_refs(self, after: Time, until: Time) -> Sequence[ScanRef]:
         near = scans.list_near(self.connection, self.stored.id, after, until)

@@ -5,21 +5,19 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, insert, select
 
-from rainfront.gauge_minutes import Override, Verdict
+from rainfront.observed import Verdict
 from rainfront.storage.tables import overrides
-from rainfront.times import Time
 
 
 class Entry(NamedTuple):
     station: str
     verdict: Verdict
-    time: Time
     note: str
     created_at: float
 
 
-def add(connection: Connection, domain: str, override: Override, note: str) -> None:
-    row = Entry(*override, note, time.time())._asdict()
+def add(connection: Connection, domain: str, station: str, verdict: Verdict, note: str) -> None:
+    row = Entry(station, verdict, note, time.time())._asdict()
     connection.execute(insert(overrides), {"domain": domain, **row})
 
 
@@ -30,10 +28,5 @@ def log(connection: Connection, domain: str) -> list[Entry]:
     return [Entry(*row) for row in rows]
 
 
-def in_force(connection: Connection, domain: str, after: Time) -> list[Override]:
-    """Of each gauge, the verdict that stands at `after` and those that follow it."""
-    standing: dict[str, list[Override]] = {}
-    for entry in log(connection, domain):
-        earlier = standing.get(entry.station, []) if entry.time > after else []
-        standing[entry.station] = [*earlier, Override(entry.station, entry.verdict, entry.time)]
-    return [override for of_gauge in standing.values() for override in of_gauge]
+def in_force(connection: Connection, domain: str) -> dict[str, Verdict]:
+    return {entry.station: entry.verdict for entry in log(connection, domain)}

@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from sqlalchemy import (
+    BindParameter,
     ColumnElement,
     Connection,
     Select,
@@ -129,7 +130,8 @@ def _load(
 @cache  # building it takes longer than running it
 def _in_spans(count: int) -> Select[Any]:
     def in_span(number: int) -> ColumnElement[bool]:
-        kind, span_s, start, stop = (bindparam(f"{name}_{number}") for name in _SPAN)
+        bound: list[BindParameter[Any]] = [bindparam(f"{name}_{number}") for name in _SPAN]
+        kind, span_s, start, stop = bound
         mine = scores.c.domain_id == bindparam("domain_id"), scores.c.kind == kind
         starts = scores.c.start_time >= start, scores.c.start_time < stop
         return and_(*mine, scores.c.span_s == span_s, *starts)

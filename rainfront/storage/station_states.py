@@ -7,7 +7,8 @@ import numpy as np
 
 from rainfront.domain import MAX_PERIOD_MIN
 from rainfront.frames import known_total
-from rainfront.gauge_minutes import Verdict, by_minute
+from rainfront.gauge_minutes import by_minute
+from rainfront.observed import Verdict
 from rainfront.quality import Flag
 from rainfront.storage import readings
 from rainfront.storage.observed import StoredObserved
@@ -52,7 +53,7 @@ def station_states(observed: StoredObserved, now: Time) -> list[StationState]:
     rows = np.arange(1, len(flags) + 1)[:, None]
     last_rows = (np.isfinite(minutes.amounts_mm) * rows).max(axis=0)
     flagged_rows = ((flags > Flag.BLOCKED) * rows).max(axis=0)
-    verdicts = {each.station: each.verdict for each in observed.overrides(now)}
+    verdicts = observed.verdicts()
 
     states = {}
     for number in np.argsort(last_rows, kind="stable").tolist():
@@ -81,7 +82,7 @@ def _judged(verdict: Verdict, silent: bool, flag: Flag) -> tuple[State, str | No
     if verdict == "blocked":
         return "blocked", None, Flag.BLOCKED.sentence
     if silent:
-        return "silent", None, "The gauge has stopped reporting amounts."
+        return "silent", None, "No recent amount: the gauge has stopped, or its clock is slow."
     if flag:
         return "flagged", flag.name.lower(), flag.sentence
     return "ok", None, "An operator trusts this gauge." if verdict == "trusted" else flag.sentence

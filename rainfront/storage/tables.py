@@ -81,7 +81,8 @@ jobs = Table(
     Column("result", JSON),
     Column("error", String),
     Index("ix_jobs_state", "state", "kind", "domain_id", "id"),
-    Index("ix_jobs_key", "domain_id", "key"),
+    Index("ix_jobs_due", "domain_id", "state", "due_time"),
+    Index("ix_jobs_key", "key"),
     sqlite_autoincrement=True,
 )
 
@@ -129,7 +130,6 @@ overrides = Table(
     _required("domain", String),
     _required("station", String),
     _required("verdict", String),
-    _required("time", BigInteger),
     _required("note", String),
     _required("created_at", Double),
 )
@@ -196,9 +196,10 @@ nowcasts = Table(
     _required("observed_by", String),
     _required("lead_steps", Integer),
     _required("inputs", JSON),
+    _required("job_id", BigInteger),  # a later job had later input, whichever finished first
     _required("created_at", Double),
-    UniqueConstraint("domain_id", "issue_time", "model", "revision"),
-    Index("ix_nowcasts_latest", "domain_id", "role", "issue_time", "created_at"),
+    UniqueConstraint("domain_id", "issue_time", "model", "role", "revision"),
+    Index("ix_nowcasts_latest", "domain_id", "role", "issue_time", "job_id"),
 )
 
 # Blocks of cells with all their leads, so that a point reads one row.

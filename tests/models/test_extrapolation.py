@@ -83,8 +83,8 @@ def test_gaps_in_the_last_frames_are_filled_with_rain_that_has_moved_on(lost, ob
 
 
 @any_source
-@pytest.mark.parametrize(("age_min", "known"), [(30, True), (35, False)])
-def test_rain_seen_over_half_an_hour_ago_is_not_forecast(age_min, known, observed_by):
+@pytest.mark.parametrize(("age_min", "known"), [(15, True), (20, False)])
+def test_rain_seen_over_18_minutes_ago_is_not_forecast(age_min, known, observed_by):
     past = frames_of(GRID, [blob(GRID)] * 12, observed_by=observed_by)
     past.rates_mm_h[-age_min // 5 :, :60] = np.nan
     forecast = predict(past, 2)

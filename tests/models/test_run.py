@@ -71,3 +71,12 @@ def test_the_catalog_loads_no_network_runtime():
     script = "import sys, models.catalog; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True).split()
     assert not {"torch", "onnxruntime"} & set(modules)
+
+
+def test_persistence_holds_a_recent_frame_when_the_last_is_missing():
+    past = moving_blob(GRID, 40, 0)
+    past.rates_mm_h[-1] = np.nan
+    held = make_forecast("persistence", past, 2).frames.rates_mm_h
+    np.testing.assert_allclose(held[1], past.rates_mm_h[-2], atol=0.006)
+    past.rates_mm_h[-5:] = np.nan
+    assert np.isnan(make_forecast("persistence", past, 2).frames.rates_mm_h).all()

@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 
-from tests.harness import PLACES, at, rows
+from tests.harness import GRID, PLACES, at, rows
 
 
 def at_station(rates, name):
@@ -104,6 +104,7 @@ def test_a_correction_revises_the_frame_and_the_latest_nowcast_but_not_the_first
     service.send(rows(range(1, 7)))
     first = service.get("nowcasts/latest")
     service.send(rows(range(1, 7), rain_mm=0.2))
+    service.wait(0.1)
     latest = service.get("nowcasts/latest")
     assert (latest["revision"], latest["input_frames"]) == (2, [{"time": at(6), "revision": 2}])
     for nowcast, rate_mm_h in ((first, 6), (latest, 12)):
@@ -115,9 +116,8 @@ def test_a_burst_of_late_uploads_is_issued_again_once(start):
     service = start()
     service.send(rows(range(1, 7)))
     for name in PLACES:
-        service.send(rows([6], name, rain_mm=0.5), work=False)
-    service.work(["ingest"])
-    service.work()
+        service.send(rows([6], name, rain_mm=0.5))
+    service.wait(0.1)
     assert service.issued() == [6, 6]
     assert service.get("nowcasts/latest")["input_frames"][0]["revision"] == 5
 
@@ -191,3 +191,42 @@ def test_five_minute_scans_keep_their_rain_in_six_minute_frames(start_sqlite):
     assert service.issued() == [6, 12, 18, 24, 30]
     total_mm = sum(float(service.frame_rates(minute)[5, 5]) for minute in service.frames()) / 10
     assert total_mm == pytest.approx(sum(rates_mm_h) / 12, abs=0.003)
+
+
+def test_a_gauge_that_is_not_due_holds_up_no_nowcast(start_sqlite):
+    service = start_sqlite(cadence_min=1)
+    service.send(rows([0], "d", period_min=15))
+    for minute in range(1, 11):
+        service.send(rows([minute], "abc"))
+    assert service.issued()[-1] == 10
+
+
+def test_a_position_that_wobbles_is_one_station(start_sqlite):
+    service, chance = start_sqlite(), random.Random(1)
+    for minute in range(1, 7):
+        service.send(
+            [row | {"lat": row["lat"] + chance.uniform(0, 5e-4)} for row in rows([minute])]
+        )
+    assert (service.frames()[6]["gauge_count"], service.frames()[6]["max_mm_h"]) == (4, 6)
+
+
+def test_a_gauge_with_a_slow_clock_is_named(start_sqlite):
+    service = start_sqlite(replay=False)
+    (note,) = service.send(rows([0], "abc") + rows([-480], "d"))["result"]["notes"]
+    assert "station d ends 480 min behind" in note
+
+
+def test_dry_gauges_that_are_ahead_of_the_radar_do_not_wipe_out_its_storm(start_sqlite):
+    service = start_sqlite(model="optical-flow")
+    storm = np.zeros(GRID.shape)
+    storm[6:9, 2:5] = 50
+    for minute in range(6, 49, 6):
+        service.send(rows([minute], rain_mm=0, period_min=6))
+        if minute <= 18:
+            service.send_radar(minute, storm)
+        service.wait(3)
+        point = service.get("nowcasts/latest/point", lat=26.35, lon=106.15)
+        assert point["issue_time"] == at(minute)
+        # After 18 minutes without radar, the gauges carry on alone.
+        assert minute > 36 or point["series"][0]["rate_mm_h"] > 40
+    assert service.get("nowcasts/latest")["observed_by"] == "gauges"

@@ -100,3 +100,11 @@ def test_hidden_files_temporary_files_and_links_are_left_alone(service, tmp_path
     (service.folder / "link.nc").symlink_to(tmp_path / "elsewhere.nc")
     service.watch(33)
     assert (service.frames(), service.listing()) == ({}, [".scan.nc", "link.nc", "scan.nc.part"])
+
+
+def test_a_correction_waits_behind_an_original_that_looks_unfinished(service):
+    (service.folder / "1.csv").write_text(f"{HEADER}a,{at(6)},26.2,106.2,9,6")
+    service.watch(3)
+    (service.folder / "2.csv").write_text(f"{HEADER}a,{at(6)},26.2,106.2,0.3,6\n")
+    service.watch(33)
+    assert service.frames()[6]["max_mm_h"] == 3

@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from rainfront.grid import Grid, transformer
 from rainfront.storage.tables import uploads
-from tests.harness import GRID, D, at, radar_file, rows
+from tests.harness import GRID, D, radar_file, rows
 from tests.support import real_data
 from workers import unpacking
 
@@ -117,4 +117,7 @@ def test_a_changed_grid_starts_afresh_and_reads_the_uploads_that_still_wait(star
     assert new.get(waiting["links"]["self"])["state"] == "succeeded"
     assert new.issued() == [12]
     assert new.frame_rates(12).shape == (20, 10)
-    assert start().get("nowcasts/latest")["issue_time"] == at(6)
+    new.post("radar", content=radar_file(18), work=False)
+    back = start()
+    back.work()
+    assert back.issued() == [6, 18]

@@ -122,3 +122,9 @@ def test_a_question_with_no_answer_says_why(start_sqlite, query, cause):
     service.wait(63)
     reply = service.http.get(f"{D}/scores?{query}")
     assert (reply.status_code, cause in reply.json()["detail"]) == (422, True)
+
+
+def test_frames_that_keep_filling_in_the_past_hold_up_no_verification(service):
+    for minute in range(0, 181, 30):
+        rain(service, minute, minute - 600_000)
+    assert cases(service, model="persistence") == [("persistence", 2)]

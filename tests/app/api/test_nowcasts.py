@@ -191,3 +191,16 @@ def test_an_empty_domain_says_so(start):
     http = start().http
     assert_problem(http.get(N), 404, "no nowcast yet")
     assert_problem(http.post(f"{D}/nowcasts"), 422, "no frame yet")
+
+
+def test_json_that_is_sent_as_a_form_is_told_so(service):
+    form = {"Content-Type": "application/x-www-form-urlencoded"}
+    reply = service.http.post(f"{D}/nowcasts", content='{"model": "auto"}', headers=form)
+    assert_problem(reply, 415, "Content-Type: application/json")
+
+
+def test_a_live_feed_that_never_starts_degrades_readiness(start_sqlite):
+    service = start_sqlite(replay=False)
+    assert "1 of 1 domains are stale" not in service.get("/readyz")["problems"]
+    service.wait(19)
+    assert "1 of 1 domains are stale" in service.get("/readyz")["problems"]

@@ -21,6 +21,7 @@ def override(service, name, verdict, note=""):
     )
     assert reply.status_code == 202, reply.text
     service.work()
+    service.wait(0.1)
 
 
 def only(name, rain_mm):
@@ -127,22 +128,22 @@ def test_gauges_correct_the_radar_and_either_carries_on_alone(start):
     for minute in range(6, 61, 6):
         if minute <= 48:
             service.post("radar", content=radar_file(minute, 5), work=False)
-        if minute <= 24 or minute > 36:
+        if minute <= 18 or minute > 36:
             service.send(rows([minute], rain_mm=1, period_min=6), work=False)
         service.wait(3)
     frames = service.frames()
-    assert [frames[m]["observed_by"] for m in (24, 36, 48, 60)] == [
+    assert [frames[m]["observed_by"] for m in (18, 36, 48, 60)] == [
         "both",
         "radar",
         "both",
         "gauges",
     ]
-    assert [(frames[m]["gauge_count"], len(frames[m]["radars"])) for m in (24, 36, 60)] == [
+    assert [(frames[m]["gauge_count"], len(frames[m]["radars"])) for m in (18, 36, 60)] == [
         (4, 1),
         (0, 1),
         (4, 0),
     ]
-    assert 9 < rate_at(service, 24, "a") < 10.5
+    assert 9 < rate_at(service, 18, "a") < 10.5
     assert (rate_at(service, 36, "a"), rate_at(service, 60, "a")) == (5, 10)
 
 
@@ -154,3 +155,23 @@ def test_two_radars_make_one_mosaic(start_sqlite):
     row = service.frame_rates(6)[10].values
     assert (row[0], row[-1], len(service.frames()[6]["radars"])) == (2, 4, 2)
     assert (np.diff(row) >= 0).all()
+
+
+def test_blocking_the_only_gauge_leaves_an_unknown_nowcast_even_in_a_paused_replay(start_sqlite):
+    service = start_sqlite(model="persistence")
+    service.send(rows(range(1, 7), "a", 1))
+    override(service, "a", "blocked")
+    assert service.get("nowcasts/latest/point", lat=26.2, lon=106.2)["rain"]["outlook"] == "unknown"
+    service.wait(600)
+    service.send(rows(range(7, 13), "a", 1))
+    assert list(service.frames()) == [6]
+    override(service, "a", "auto")
+    assert service.frames()[12]["max_mm_h"] == 60
+
+
+def test_gauges_correct_the_radar_between_their_reports_too(start_sqlite):
+    service = start_sqlite(step_min=5)
+    service.send(rows([15], rain_mm=2, period_min=15))
+    for minute in (5, 10, 15, 20):
+        service.send_radar(minute, 4, period_min=5)
+    assert rate_at(service, 20, "a") > 7

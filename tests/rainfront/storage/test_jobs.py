@@ -111,3 +111,20 @@ def test_a_domains_uploads_start_one_at_a_time_and_in_order(start):
         jobs.finish(connection, job, None)
     assert service.startable("ingest") == [second]
     assert service.get(D)["jobs"] == {"ingest": 1, "inference": 0, "verify": 0}
+
+
+def test_a_retried_nowcast_does_not_displace_the_correction_that_overtook_it(service):
+    claim(service)
+    service.send_radar(6, 30)
+    service.wait(5 / 60)
+    service.wait(10 / 60)
+    assert service.issued() == [6, 6]
+    assert service.get("nowcasts/latest")["input_frames"] == [{"time": at(6), "revision": 2}]
+
+
+def test_after_an_outage_a_live_domains_newest_nowcast_comes_first(start):
+    service = start(replay=False)
+    sent = [service.post("radar", content=radar_file(m), work=False) for m in (-12, -6, 0)]
+    service.work(["ingest"])
+    ordered = [service.get(job["links"]["self"])["result"]["nowcast_jobs"][0] for job in sent]
+    assert service.startable("inference") == ordered[::-1]
