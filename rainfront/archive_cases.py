@@ -113,6 +113,7 @@ class ArchiveCases(ArchiveFrames):
 
     def _make_steps(self, ticks: list[Time]) -> Iterator[_Step]:
         framing = Framing(self.domain, self.observed, ticks)
+        self.notes.add(framing.gauges, ticks)
         settled = first = {frame.time: frame for frame in framing.frames(settled=True)}
         rates_mm_h: Floats = np.empty((len(ticks), 0))
         if framing.gauges:

@@ -94,11 +94,14 @@ class ArchiveFiles:
         for file in list(self._open):
             self._close(file)
 
-    def report_rejections(self) -> None:
+    def rejection_notes(self) -> list[str]:
+        """A line for each file that has been closed with rejections."""
+        notes = []
         for path, rejections in self._rejections.items():
             shown = rejections.listed[:_REJECTIONS_SHOWN]
             examples = "; ".join(f"{where}: {reason}" for where, reason in shown)
-            self._warn(f"{path}: rejected {rejections.count:,} of its values, such as {examples}")
+            notes.append(f"{path}: rejected {rejections.count:,} of its values, such as {examples}")
+        return notes
 
     def _opening(self, path: Path) -> AbstractContextManager[GaugeSource | GridSource]:
         return open_source(path, self._settings_for(path), file_name=path.name)

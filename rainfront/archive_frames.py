@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from rainfront.archive import LONGEST_PERIOD_S, Archive
+from rainfront.archive_notes import GaugeNotes
 from rainfront.archive_observed import ArchiveObserved
 from rainfront.arrays import Integers
 from rainfront.domain import Domain
@@ -25,12 +26,15 @@ class ArchiveFrames:
         periods_s = self.observed.scan_ends - self.observed.scan_starts
         self.longest_period_s = LONGEST_PERIOD_S if archive.stations else int(periods_s.max())
         self.times: Integers = np.union1d(archive.gauge_times, self.observed.scan_ends)
+        self.notes = GaugeNotes(domain)
         self._history: dict[Time, Frame | None] = {}
 
     def frames(self) -> Iterator[Frame]:
         """Each settled frame with an observation, up to the time of the last observation."""
         for ticks in self._blocks(self.archive.minutes_at_once // self.domain.step_min):
-            yield from Framing(self.domain, self.observed, ticks).frames(settled=True)
+            framing = Framing(self.domain, self.observed, ticks)
+            self.notes.add(framing.gauges, ticks)
+            yield from framing.frames(settled=True)
 
     def past(self, issue_time: Time) -> Frames:
         """The frames behind a nowcast, from the observations stamped at or before `issue_time`."""
@@ -38,27 +42,27 @@ class ArchiveFrames:
         unchanged_until = self._unchanged_until(issue_time)
         history = {t: f for t, f in self._history.items() if times[0] <= t <= unchanged_until}
         missing = [time for time in times if time not in history]
-        made = {frame.time: frame for frame in self._as_known(missing)}
+        framing = self._as_known(missing)
+        self.notes.add(framing.gauges, missing)
+        made = {frame.time: frame for frame in framing.frames(settled=False)}
         self._history = {time: history.get(time) or made.get(time) for time in times}
         frames = [frame for frame in self._history.values() if frame is not None]
         return stack_frames(domain.grid, domain.step_min, times, frames)
 
     def latest_issue_time(self) -> Time:
-        """The time of the last frame, leaving aside one station whose clock runs ahead."""
-        ends = self.observed.scan_ends[-1:].tolist()
-        if self.archive.stations:
-            ends.append(_end_of_network(self.archive, self.domain.step_s))
-        end = max(ends)
-        for ticks in reversed(list(self._blocks(self.domain.history_steps))):
-            if ticks[0] <= end:
-                ticks = range(ticks[0], min(ticks[-1], end) + 1, ticks.step)
-                for tick in reversed([frame.time for frame in self._as_known(ticks)]):
-                    if any(self._as_known([tick])):  # without later observations too
-                        return tick
-        raise self.nothing_observed()
+        """The time of the last scan or frame, leaving aside one station whose clock runs ahead."""
+        scanned = next(filter(self._has_frame, self.observed.scan_ends[::-1].tolist()), None)
+        gauged = self._last_gauged_tick() if self.archive.stations else None
+        if scanned is None and gauged is None:
+            self.past(int(self.times[-1]))  # its notes may tell why
+            raise self.nothing_observed()
+        return max(time for time in (scanned, gauged) if time is not None)
 
     def issue_time_for(self, time: Time) -> Time:
-        """`time` itself if an observation ends then, or else the end of the last whole step."""
+        """`time` itself if an observation ends then, or else the end of the last whole step.
+
+        Where the scans known by then make no frame of that step, it is the last scan's time.
+        """
         index = np.searchsorted(self.times, time)
         observed_then = index < len(self.times) and self.times[index] == time
         tick = self.domain.tick_at_or_before(nominal_time(self.domain, time))
@@ -69,13 +73,46 @@ class ArchiveFrames:
                 f"{format_time(time)} lies outside {self.archive.name}, which runs from "
                 f"{format_time(self.times[0])} to {format_time(self.times[-1])}"
             )
+        ends = self.observed.scan_ends
+        recent = ends[slice(*ends.searchsorted([tick - self.domain.step_s, time], "right"))]
+        if not observed_then and len(recent) and not self._has_frame(tick):
+            return int(recent[-1])
         return issue_time
 
     def nothing_observed(self) -> InputError:
-        return InputError(
-            f"{self.archive.name}: no step of {self.domain.step_min} min is observed on the grid "
-            "at the times asked for; check the domain's step and periods"
+        return InputError(f"{self.archive.name}: {self._why_no_frame()}")
+
+    def _why_no_frame(self) -> str:
+        if not self.archive.has_known_rain():
+            return "every value of rain is missing"
+        refs = self.observed.scan_refs(int(self.times[0]) - 1, int(self.times[-1]))
+        scans = filter(None, map(self.observed.scan, refs))
+        if refs and all(np.isnan(scan.rates_mm_h).all() for scan in scans):
+            return (
+                f"its known values cover half of no cell of {max(self.domain.grid.cell_km):.3g} "
+                "km; check the domain's place, or choose a finer --resolution"
+            )
+        advice = self.notes.lines()[-1:] or ["check the domain's step and periods"]
+        return (
+            f"no step of {self.domain.step_min} min is observed on the grid "
+            f"at the times asked for; {advice[0]}"
         )
+
+    def _last_gauged_tick(self) -> Time | None:
+        end = _end_of_network(self.archive, self.domain.step_s)
+        for ticks in reversed(list(self._blocks(self.domain.history_steps))):
+            if ticks[0] <= end:
+                ticks = range(ticks[0], min(ticks[-1], end) + 1, ticks.step)
+                framing = self._as_known(ticks)
+                times = [frame.time for frame in framing.frames(settled=False)]
+                for tick in filter(self._has_frame, reversed(times)):
+                    return tick
+        return None
+
+    def _has_frame(self, time: Time) -> bool:
+        """Without later observations."""
+        frames = self._as_known([time]).frames(settled=False)
+        return any(not np.isnan(frame.rates_mm_h).all() for frame in frames)
 
     def _blocks(self, length: int) -> Iterator[range]:
         """Runs of ticks, skipping the long gaps between observations."""
@@ -89,9 +126,9 @@ class ArchiveFrames:
             yield ticks
             done = ticks[-1]
 
-    def _as_known(self, ticks: Sequence[Time]) -> Iterator[Frame]:
-        """The frames as they stand at the last of `ticks`."""
-        return Framing(self.domain, self.observed.known_at(ticks[-1]), ticks).frames(settled=False)
+    def _as_known(self, ticks: Sequence[Time]) -> Framing:
+        """For the frames as they stand at the last of `ticks`."""
+        return Framing(self.domain, self.observed.known_at(ticks[-1]), ticks)
 
     def _unchanged_until(self, issue_time: Time) -> float:
         """The time up to which the last history's frames hold for this issue time too."""

@@ -39,7 +39,8 @@ class ArchiveObserved:
         }
         if not latest:
             _check_in_reach(archive, domain)
-        _note_out_of_reach(archive, domain)
+        if archive.stations:
+            _note_out_of_reach(archive, domain)
         self._refs = [
             ScanRef(time, scan_period_s(domain, entry.file.period_s), entry)
             for (time, _), entry in latest.items()
@@ -132,7 +133,7 @@ def _check_in_reach(archive: Archive, domain: Domain) -> None:
 def _note_out_of_reach(archive: Archive, domain: Domain) -> None:
     count = len(archive.stations)
     one_each = Readings(archive.stations, np.arange(count), *np.zeros((3, count), int))
-    near = screen_readings(domain, one_each, Rejections()).station if count else []
+    near = screen_readings(domain, one_each, Rejections()).station
     if len(near) < count:
         names = [station.name for station in archive.stations]
         archive.warn(

@@ -10,8 +10,16 @@ from rainfront.archive import Archive
 from rainfront.arrays import Integers
 from rainfront.domain import MAX_PERIOD_MIN, Domain, make_domain
 from rainfront.errors import InputError
-from rainfront.grid_fitting import Resolution, fit_network, with_resolution
-from rainfront.spacing import commonest, gaps_min, middle_span, scan_spacing_s, unstated_period_min
+from rainfront.grid import Grid
+from rainfront.grid_fitting import Resolution, covering, fit_network, with_resolution
+from rainfront.readers.section_hint import with_station_hint
+from rainfront.spacing import (
+    commonest,
+    is_shortest_gap_of_all,
+    middle_span,
+    scan_spacing_s,
+    unstated_period_min,
+)
 from rainfront.times import MINUTE_S
 
 STEPS_MIN = tuple(step for step in range(1, 61) if 60 % step == 0)
@@ -36,7 +44,7 @@ def fit_domain(
     settings: dict[str, Any] = {}
     if archive.scans:
         rhythm = _radar_rhythm(archive)
-        grid = Counter(entry.file.grid for entry in archive.scans).most_common(1)[0][0]
+        grid = _radar_grid(archive)
         settings["grid"] = with_resolution(grid, resolution) if resolution else grid
         settings["radar"] = {"period_min": math.ceil(rhythm.period_s / MINUTE_S)}
         step_min = step_min or _step_for(rhythm.period_s)
@@ -72,6 +80,17 @@ def adjust_domain(
     return make_domain(**settings)
 
 
+def _radar_grid(archive: Archive) -> Grid:
+    """That of most scans, stretched over the other radars."""
+    paths = {entry.file.grid: entry.file.path for entry in archive.scans}
+    (grid, _), *others = Counter(entry.file.grid for entry in archive.scans).most_common()
+    for other, _ in others:
+        if not (wider := covering(grid, other)):
+            archive.warn(f"the grid is not stretched over {paths[other]}: it would be too large")
+        grid = wider or grid
+    return grid
+
+
 def _radar_rhythm(archive: Archive) -> _Rhythm:
     stated_s = commonest(np.array([entry.file.period_s or 0 for entry in archive.scans]))
     if stated_s and stated_s > MAX_PERIOD_MIN * MINUTE_S:
@@ -91,8 +110,10 @@ def _gauge_rhythm(archive: Archive) -> tuple[_Rhythm, int | None]:
     default_min = unstated_period_min(sample) or commonest(sample.period_min)
     if default_min is None:
         raise InputError(
-            f"{archive.name}: no station reports twice, so the period of the amounts is unknown; "
-            "add a period_min column, or use --domain"
+            with_station_hint(
+                f"{archive.name}: no station reports twice, so the period of the amounts is "
+                "unknown; add a period_min column or time bounds, or set period_min"
+            )
         )
     if default_min > MAX_PERIOD_MIN:
         raise _too_long(archive, default_min)
@@ -101,7 +122,7 @@ def _gauge_rhythm(archive: Archive) -> tuple[_Rhythm, int | None]:
     period_s = usual_min * MINUTE_S
     rhythm = _Rhythm(sample.time[periods_min == usual_min], period_s, period_s)
     # Where gauges differ or change, each is followed by itself.
-    is_shared = default_min > 1 and not (gaps_min(sample) % default_min).any()
+    is_shared = default_min > 1 and is_shortest_gap_of_all(sample, default_min)
     return rhythm, default_min if is_shared else None
 
 

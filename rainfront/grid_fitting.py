@@ -23,6 +23,7 @@ _LONE_SPACING_KM = 5.0
 _REACH_KM = (10, 100)
 _MAX_REACH_KM = 200
 _OUTLIER_KM = 200
+_MOST_GROWTH = 4  # the cells of a mosaic, over those of its parts
 
 
 class Resolution(NamedTuple):
@@ -58,6 +59,25 @@ def with_resolution(grid: Grid, resolution: Resolution) -> Grid:
         return _resized(grid, *resolution.degrees(float(grid.y.mean())))
     west, south, east, north = grid.bbox()
     return _lon_lat_grid(west, south, east + 360 * (east < west), north, resolution)
+
+
+def covering(grid: Grid, other: Grid) -> Grid | None:
+    """`grid` with more of its cells, so as to hold `other`; None if that takes too many."""
+    lattice = np.linspace(0, 1, 33)
+    edges = other.lon_lat(other.rows * lattice[:, None] - 0.5, other.columns * lattice - 0.5)
+    indices = np.reshape(grid.row_column(*edges), (2, -1))
+    if not np.isfinite(indices).all():
+        return None
+    first = np.minimum(np.floor(indices.min(axis=1) + 0.51), 0)
+    last = np.maximum(np.ceil(indices.max(axis=1) - 0.51), np.subtract(grid.shape, 1))
+    rows, columns = map(int, last - first + 1)
+    if rows * columns > _MOST_GROWTH * (math.prod(grid.shape) + math.prod(other.shape)):
+        return None
+    y_first, x_first = map(float, (grid.y_first, grid.x_first) + first * (grid.dy, grid.dx))
+    try:
+        return _grid(grid.crs, x_first, y_first, grid.dx, grid.dy, columns, rows)
+    except InputError:  # past a pole, or the limit of cells
+        return None
 
 
 def fit_network(

@@ -23,24 +23,20 @@ _LOST_ROW_RATIO = 1.75
 # Two equal gaps of this many periods running are a new period rather than two outages.
 _NEW_PERIOD_RATIO = 5
 _USUAL_PERIODS_MIN = (5, 6, 10, 12, 15, 20, 30, 60)
-_MOST_NOTES = 10
-_LEAST_GAPS = 2
 
 
 def resolve_readings(readings: Readings, default_period_min: int | None) -> Readings:
     """Amounts with stated periods, one to a gauge and minute, in the order of `readings`.
 
     `readings` hold no repeats. The result for a minute depends only on its gauge's readings of
-    that minute and of the `RESOLVE_LOOKBACK_S` before it, both ends included. Only a gauge's
-    first reading looks further: it takes the period of its second, within `RESOLVE_LOOKAHEAD_S`.
+    that minute and of the `RESOLVE_LOOKBACK_S` before it, both ends included. Only the first
+    reading of a gauge, or of a new period, looks further, by up to `RESOLVE_LOOKAHEAD_S`.
 
-    An unstated period is `default_period_min`, or the gauge's own rhythm if that is None. It
+    An unstated period follows the gauge's own rhythm, and is at least `default_period_min`. It
     never reaches back past the gauge's previous reading, so no rain is counted twice.
     """
     if readings.raw is None and readings.period_min.all():
         return readings
-    if readings.raw is None and default_period_min == 1:
-        return readings.with_default_period(1)
     line_min = readings.gauge_numbers() * _GAUGE_STRIDE_MIN + readings.time // MINUTE_S
     if readings.raw is None:
         order = np.argsort(line_min)
@@ -92,14 +88,17 @@ def _sum_known(amounts_mm: Floats, firsts: Integers) -> Floats:
 
 def _assumed_periods_min(line_min: Integers, default_min: int | None) -> Integers:
     gaps_min = _gaps_min(line_min)
-    if default_min is not None:
-        return gaps_min.clip(1, default_min)
     periods_min = np.ones_like(gaps_min)
     apart = np.flatnonzero((gaps_min > 1) & (gaps_min <= _LOOKBACK_MIN))
     periods_min[apart] = _by_rhythm_min(line_min, gaps_min, apart)
-    seconds = apart[(gaps_min[apart - 1] > _LOOKBACK_MIN) & (periods_min[apart] == gaps_min[apart])]
+    # A reading that fills its gap shows the period of the one before, if that began the run.
+    whole = apart[periods_min[apart] == gaps_min[apart]]
+    repeats = whole[gaps_min[whole - 1] == gaps_min[whole]]
+    periods_min[repeats - 1] = periods_min[repeats]
+    whole = np.r_[whole, repeats[2 * gaps_min[repeats] <= MAX_PERIOD_MIN] - 1]
+    seconds = whole[gaps_min[whole - 1] > _LOOKBACK_MIN]
     periods_min[seconds - 1] = periods_min[seconds]
-    return periods_min
+    return np.maximum(periods_min, gaps_min.clip(1, default_min or 1))
 
 
 def _by_rhythm_min(line_min: Integers, gaps_min: Integers, at: Integers) -> Integers:
@@ -123,28 +122,3 @@ def _by_rhythm_min(line_min: Integers, gaps_min: Integers, at: Integers) -> Inte
         np.isin(gap_min, _USUAL_PERIODS_MIN),
     )
     return np.where(fits, np.minimum(gap_min, MAX_PERIOD_MIN), np.where(has_rhythm, rhythm_min, 1))
-
-
-def off_period_notes(readings: Readings, period_min: int) -> list[str]:
-    """A line for each gauge whose readings state no period and are all over `period_min` apart.
-
-    They may be totals over a longer period, or 1 reading in n with the rest still to come. They
-    are kept, but cover too little of a step to enter a frame, and the sender should know why.
-    """
-    unstated = readings.select(readings.period_min == 0)
-    ordered = unstated.select(np.lexsort((unstated.time, unstated.station)))
-    same_station = np.diff(ordered.station) == 0
-    station = ordered.station[1:][same_station]
-    least_gap_min = np.full(len(readings.stations), np.iinfo(np.int64).max)
-    np.minimum.at(least_gap_min, station, np.diff(ordered.time)[same_station] // MINUTE_S)
-    gaps = np.bincount(station, minlength=len(readings.stations))
-    off = np.flatnonzero((gaps >= _LEAST_GAPS) & (least_gap_min > period_min))
-    notes = [
-        f"station {readings.stations[number].name} reports every {least_gap_min[number]} min or "
-        f"more, but the period is taken as {period_min} min, so its rain is left out of the "
-        "frames; give its rows a period_min, or set gauges.period_min"
-        for number in off[:_MOST_NOTES]
-    ]
-    if len(off) > _MOST_NOTES:
-        notes.append(f"and so do {len(off) - _MOST_NOTES} more stations")
-    return notes

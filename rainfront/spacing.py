@@ -41,6 +41,16 @@ def unstated_period_min(readings: Readings) -> int | None:
     return commonest(gaps_min(readings)[unstated]) if unstated.any() else None
 
 
+def is_shortest_gap_of_all(readings: Readings, period_min: int) -> bool:
+    """Whether it is so for each station, among the readings that state no period."""
+    gaps = gaps_min(readings)
+    counted = (gaps > 0) & (readings.period_min == 0)
+    stations, gaps = readings.station[counted], gaps[counted]
+    return bool(
+        (gaps >= period_min).all() and np.isin(stations, stations[gaps == period_min]).all()
+    )
+
+
 def middle_span(times: Integers) -> tuple[int, int]:
     """(after, until] of a sample that is long enough to show hourly reports among others."""
     first = max(0, len(times) // 2 - 120)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.cli.inputs import Setup, issue_times_for, wanted_times
+from app.cli.inputs import Setup, issue_times_for, tell_notes, wanted_times
 from app.cli.options import (
     ConfigOption,
     DomainOption,
@@ -69,6 +69,7 @@ def evaluate(
             result = evaluation.evaluate(
                 model or [archive.domain.model], archive, issue_times, show
             )
+    tell_notes(archive)
     if wanted and (left_out := len(issue_times) - result.cases):
         tell(f"left out {left_out:,} of the times, which have no frame or none after them")
     write_folder(result, [path.name for path in paths], out)
@@ -92,6 +93,11 @@ def _print_summary(result: "Evaluation") -> None:
     for reason, cases in result.fallbacks.most_common(1):
         tell(f"in {cases:,} cases, {reason}; they are missing from its scores")
     rows = result.summary_rows()
+    if all(row["rmse"] is None for row in rows):
+        tell(
+            "the summary scores hourly totals, and no issue time is followed by a whole observed "
+            "hour; see scores.csv for the rates, or give a longer input"
+        )
     width = max(map(len, result.models))
     line = f"{{:8}}{{:{width}}}{{:>9}}{{:>10}}{{:>11}}{{:>8}}{{:>10}}".format
     print(

@@ -86,13 +86,19 @@ class Setup:
         from rainfront.archive_frames import ArchiveFrames
 
         with self.on_domain(paths) as opened:
-            yield ArchiveFrames(*opened)
+            yield (observed := ArchiveFrames(*opened))
+        tell_notes(observed)
 
     @cached_property
     def _config(self) -> "Config":
         from rainfront.config import Config, load_config
 
         return load_config(self.config) if self.config else Config({}, {})
+
+
+def tell_notes(observed: "ArchiveFrames") -> None:
+    for line in observed.notes.lines():
+        tell(line)
 
 
 def check_step(step_min: int | None) -> None:
@@ -139,6 +145,6 @@ def issue_times_for(
     if moved := set(wanted) - set(issue_times):
         tell(
             f"no observation ends at {len(moved)} of the times, such as {format_time(min(moved))}; "
-            "those are issued at the end of the last whole step"
+            "those are issued at the end of the last whole step, or at the last scan"
         )
     return issue_times

@@ -12,6 +12,7 @@ from app.cli.options import ConfigOption, DomainOption, SourceOption
 from rainfront.errors import InputError
 
 _Lines: TypeAlias = Iterator[tuple[str, str]]  # each a label and its text
+_ALL_UNKNOWN = "unknown: every value is missing"
 
 
 def inspect(
@@ -50,7 +51,10 @@ def _gauge_lines(facts: dict[str, Any]) -> _Lines:
     yield "period", f"{periods} min" if periods else "not stated"
     yield "stations", "{stations:,}; {readings:,} readings kept".format_map(facts)
     yield "quantity", "{quantity} in {unit}".format_map(facts)
-    yield "total", "{total_mm:,} mm".format_map(facts)
+    yield (
+        "total",
+        _ALL_UNKNOWN if facts["total_mm"] is None else "{total_mm:,} mm".format_map(facts),
+    )
 
 
 def _radar_lines(facts: dict[str, Any]) -> _Lines:
@@ -64,7 +68,8 @@ def _radar_lines(facts: dict[str, Any]) -> _Lines:
     yield "quantity", "{quantity} in {unit}".format_map(facts)
     yield "no data", "{nodata_share:.1%}".format_map(facts)
     peak = "{max_rate_mm_h} mm/h ({max_value} {unit}) at lon {max_lon}, lat {max_lat}, {max_time}"
-    yield "maximum", peak.format_map(facts) if facts["max_time"] else "no rain seen"
+    no_peak = _ALL_UNKNOWN if facts["max_rate_mm_h"] is None else "no rain seen"
+    yield "maximum", peak.format_map(facts) if facts["max_time"] else no_peak
 
 
 def _trouble_lines(facts: dict[str, Any]) -> _Lines:

@@ -6,6 +6,7 @@ import typer
 
 from app.cli import evaluate, offline, service, train
 from app.cli.inspect import inspect
+from app.cli.options import tell
 from rainfront.errors import RainfrontError
 
 cli = typer.Typer(
@@ -31,7 +32,11 @@ cli.command()(offline.models)
 
 def main() -> None:
     try:
-        cli()
+        sys.exit(cli(standalone_mode=False) or 0)
     except RainfrontError as error:
-        print("rainfront:", *str(error).splitlines(), file=sys.stderr)
-        sys.exit(2)
+        tell(str(error))
+    except typer.TyperException as error:
+        # With no arguments the help has been printed, and there is no message.
+        if message := error.format_message():
+            tell(f"{message.rstrip('.')}; see --help")
+    sys.exit(2)

@@ -23,12 +23,12 @@ from app.cli.options import (
     tracked,
 )
 from rainfront.errors import InputError
-from rainfront.times import format_time, parse_time
+from rainfront.times import Time, format_time, parse_time
 
 if TYPE_CHECKING:
     from rainfront.archive_frames import ArchiveFrames
     from rainfront.domain import Domain
-    from rainfront.frames import Frame
+    from rainfront.frames import Frame, Frames
 
 # By name, so that only the one in use is imported. Each takes a Forecast and a Path.
 FORECAST_WRITERS = {
@@ -100,7 +100,7 @@ def forecast(
     out: Annotated[Path, typer.Option(help=f"The {' or '.join(FORECAST_WRITERS)} file to write.")],
     model: ModelOption = None,
     at: Annotated[
-        str | None, typer.Option(help="The issue time, in ISO 8601. Default: the last frame's.")
+        str | None, typer.Option(help="The issue time, in ISO 8601. Default: the latest.")
     ] = None,
     config: ConfigOption = None,
     domain: DomainOption = None,
@@ -119,8 +119,16 @@ def forecast(
     with Setup(config, domain, source, resolution, step).frames(paths) as observed:
         fitted = observed.domain
         time = observed.latest_issue_time() if wanted is None else observed.issue_time_for(wanted)
-        result = make_forecast(model or fitted.model, observed.past(time), fitted.lead_steps)
+        past = observed.past(time)
+        result = make_forecast(model or fitted.model, past, fitted.lead_steps)
+        if not _known_frames(result.frames):
+            raise _nothing_known(observed, time)
     resolve_name(FORECAST_WRITERS[out.suffix.lower()])(result, out)
+    last = int(observed.times[observed.times <= (wanted or observed.times[-1])].max(initial=time))
+    if last - time > fitted.step_s:
+        tell(f"the data run until {format_time(last)}, but make no frame after {format_time(time)}")
+    if _known_frames(past) == 1:
+        tell("only one frame is known, so the forecast has no motion")
     if result.fallback_reason:
         tell(result.fallback_reason)
     print(f"{out}: {result.model}, issued at {format_time(time)}, {_describe(fitted)}")
@@ -183,6 +191,19 @@ def _all_frames(observed: "ArchiveFrames", show: Callable[[float], None]) -> Ite
         yield frame
     if frame is None:
         raise observed.nothing_observed()
+
+
+def _known_frames(frames: "Frames") -> int:
+    import numpy as np
+
+    return sum(not np.isnan(frame).all() for frame in frames.rates_mm_h)
+
+
+def _nothing_known(observed: "ArchiveFrames", time: Time) -> InputError:
+    return InputError(
+        f"{observed.archive.name}: too little is observed just before {format_time(time)} to "
+        f"forecast from; choose another --at, such as {format_time(observed.latest_issue_time())}"
+    )
 
 
 def _describe(domain: "Domain") -> str:

@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import get_args
 
+import numpy as np
 from netCDF4 import Dataset, Variable
 from numpy.typing import ArrayLike
 
@@ -52,7 +54,7 @@ def scan_bytes(scan: Scan) -> bytes:
 def write_frames(grid: Grid, step_min: int, frames: Iterable[Frame], path: Path) -> int:
     """Write the `grid` file, a chunk of frames at a time, and return their number."""
     times: list[Time] = []
-    observers: set[ObservedBy] = set()
+    origins: list[tuple[ObservedBy, int, int]] = []
     with cf.new_file(path, grid, {"title": "Observed rain"}) as file:
         file.createDimension("time", None)
         rates = _add_rates(file, grid)
@@ -60,9 +62,9 @@ def write_frames(grid: Grid, step_min: int, frames: Iterable[Frame], path: Path)
         while chunk := list(islice(remaining, int(rates.chunking()[0]))):
             rates[len(times) : len(times) + len(chunk)] = [frame.rates_mm_h for frame in chunk]
             times += [frame.time for frame in chunk]
-            observers.update(frame.observed_by for frame in chunk)
+            origins += [(f.observed_by, f.gauge_count, len(f.radars)) for f in chunk]
         _add_time_axis(file, times, step_min * MINUTE_S)
-        file.observed_by = observers.pop() if len(observers) == 1 else "both"
+        _add_origins(file, origins)
     return len(times)
 
 
@@ -123,6 +125,24 @@ def _add_time_axis(file: Dataset, ends: ArrayLike, period_s: int | None) -> None
     time = cf.add_times(file, "time", ("time",), ends)
     if period_s:
         cf.add_bounds(file, time, period_s)
+
+
+def _add_origins(file: Dataset, origins: list[tuple[ObservedBy, int, int]]) -> None:
+    """What went into each frame: its observer, and its numbers of gauges and radars."""
+    kinds, observers = get_args(ObservedBy), {origin[0] for origin in origins}
+    file.observed_by = observers.pop() if len(observers) == 1 else "both"
+    columns = np.reshape([(kinds.index(kind), *counts) for kind, *counts in origins], (-1, 3)).T
+    about = {
+        "observed_by": "what observed the frame",
+        "gauge_count": "number of gauges in the frame",
+        "radar_count": "number of radars or composites in the frame",
+    }
+    for (name, long_name), values in zip(about.items(), columns, strict=True):
+        variable = file.createVariable(name, "i4", ("time",), chunksizes=[max(1, len(values))])
+        variable.long_name, variable[:] = long_name, values
+    file["observed_by"].flag_values = np.arange(len(kinds), dtype=np.int32)
+    file["observed_by"].flag_meanings = " ".join(kinds)
+    file["gauge_count"].units = file["radar_count"].units = "1"
 
 
 def _add_rates(file: Dataset, grid: Grid) -> Variable:

@@ -21,11 +21,11 @@ def _of_gauges(source: GaugeSource) -> dict[str, Any]:
         "start": format_time(summary.start),
         "end": format_time(summary.end),
         "stations": summary.station_count,
-        "readings": int(source.reading_count),
+        "readings": int(source.reading_count - source.blanked_count),
         "quantity": summary.quantity,
         "unit": summary.unit,
         "periods_min": list(summary.periods_min),
-        "total_mm": round(summary.total_mm, 3),
+        "total_mm": summary.total_mm and round(summary.total_mm, 3),
         "needs": list(map(with_station_hint, summary.needs)),
     }
 
@@ -33,7 +33,7 @@ def _of_gauges(source: GaugeSource) -> dict[str, Any]:
 def _of_radar(source: GridSource) -> dict[str, Any]:
     summary, grid = source.describe(), source.grid
     peak = summary.peak
-    dry_or_unknown = 0.0 if summary.nodata_share < 1 else None
+    dry_or_unknown = 0.0 if round(summary.nodata_share, 9) < 1 else None
     return {
         "kind": "radar",
         "format": summary.format,

@@ -30,6 +30,7 @@ _CRS_TEXTS = ("crs_wkt", "spatial_ref", "epsg_code")
 _PROJ_TEXTS = ("proj4", "proj4_params", "proj4text", "proj4string")
 _IRREGULAR_CELLS = 0.02
 _EQUATOR_KM = 40_075
+_CELL_SIZES_M = (30, 30_000)
 
 
 def read_grid(rain: Variable, default_crs: str | None) -> tuple[Grid, tuple[str, str]]:
@@ -137,7 +138,7 @@ def _first_and_step(axis: Variable, crs_unit_m: float | None) -> tuple[float, fl
     errors = values - (values[0] + step * np.arange(len(values)))
     if not step or np.abs(errors).max() > _IRREGULAR_CELLS * abs(step) + rounding:
         raise InputError(f"irregular grid: the axis {quoted(axis.name)} is not evenly spaced")
-    scale = _unit_m(axis) / crs_unit_m if crs_unit_m else 1
+    scale = _unit_m(axis, step, crs_unit_m) / crs_unit_m if crs_unit_m else 1
     return float(f"{values[0] * scale:.14g}"), float(f"{step * scale:.12g}")
 
 
@@ -150,8 +151,16 @@ def _width(axis: Variable) -> float:
     return float(np.ptp(read_numbers(bounds, 2)))
 
 
-def _unit_m(axis: Variable) -> float:
+def _unit_m(axis: Variable, step: float, crs_unit_m: float) -> float:
+    """An axis that states no unit is in that of the CRS, if that gives cells a radar could have."""
     units = text_attribute(axis, "units")
+    if not units:
+        if _CELL_SIZES_M[0] <= (cell_m := abs(step) * crs_unit_m) <= _CELL_SIZES_M[1]:
+            return crs_unit_m
+        raise InputError(
+            f"unknown unit on the axis {quoted(axis.name)}: that of the CRS gives cells of "
+            f'{cell_m:g} m; give x and y a units attribute, such as "km"'
+        )
     if not (unit_m := length_m(units)):
         raise InputError(
             f"unknown unit {quoted(units)} on the axis {quoted(axis.name)}; expected m or km"

@@ -11,9 +11,12 @@ from rainfront.readers import plausible
 from rainfront.readers.netcdf import check_size, read_numbers, text_attribute
 from rainfront.readers.netcdf_axes import is_lon_or_lat
 from rainfront.readers.netcdf_rain import RainArray
-from rainfront.readers.netcdf_times import read_time_axis
+from rainfront.readers.netcdf_times import TimeAxis, read_time_axis
+from rainfront.readers.section_hint import with_station_hint
 from rainfront.readers.sources import GaugeSource, GaugeSummary
-from rainfront.readers.units import parse_rain_unit
+from rainfront.readers.station_settings import StationSource
+from rainfront.readers.stations.names import unit_size
+from rainfront.readers.units import RainUnit, parse_rain_unit
 from rainfront.times import MINUTE_S, Time, format_time
 
 MAX_STATIONS = 100_000
@@ -22,6 +25,7 @@ MAX_READINGS_AT_ONCE = 50_000_000
 _ID_NAMES = ("id", "station", "station_id", "station_name", "name")
 _MAX_ID_BYTES = 256
 _SUMMED_AT_ONCE = 1_000_000
+_SETTINGS_USED = ("files", "period_min", "time_marks", "unit")
 
 
 def holds_stations(rain: Variable) -> bool:
@@ -29,10 +33,10 @@ def holds_stations(rain: Variable) -> bool:
 
 
 class NetcdfGauges(GaugeSource):
-    def __init__(self, rain: Variable) -> None:
-        self.rejections = Rejections()
-        self._unit = text_attribute(rain, "units")
-        factor, self._is_rate = parse_rain_unit(self._unit)
+    def __init__(self, rain: Variable, settings: StationSource) -> None:
+        _refuse_settings_for_tables(settings)
+        self.rejections, self.blanked_count = Rejections(), 0
+        self._unit, (factor, self._is_rate) = _rain_unit(rain, settings)
         positions = _find_positions(rain)
         assert positions is not None
         self.stations, self._columns = _read_stations(*positions, self.rejections)
@@ -41,14 +45,13 @@ class NetcdfGauges(GaugeSource):
             raise InputError("a list of readings; gauge NetCDF must hold rain by station and time")
         self._rain = RainArray(rain, axis.dimension, positions[0].dimensions, factor)
         self._indices = axis.indices
-        self.times = plausible.nearest_minute(axis.ends)
-        self._periods_min = plausible.nearest_minute(axis.periods_s) // MINUTE_S
+        self.times, self._periods_min = _ends_and_periods_min(axis, settings)
         longest_min = self._periods_min.max()
         self._needs = (plausible.period_fault(longest_min),) if longest_min > MAX_PERIOD_MIN else ()
         if not np.diff(self.times).all():
             raise InputError("two times fall in one minute; sum the rain by the minute first")
         if self._is_rate and not self._periods_min.all():
-            raise InputError("a rate at gauges with no period; add time bounds, or give amounts")
+            raise _lacking("a rate at gauges with no period; add time bounds, or set period_min")
         self.reading_count = len(self.times) * len(self.stations)
         self._reported = np.zeros(len(self.times), bool)
 
@@ -71,12 +74,14 @@ class NetcdfGauges(GaugeSource):
 
     def describe(self) -> GaugeSummary:
         total_mm, at_once = 0.0, max(1, _SUMMED_AT_ONCE // len(self.stations))
+        any_known = False
         for start in range(0, len(self.times), at_once):
             span = slice(start, start + at_once)
             amounts_mm = self._read_amounts(span)
             wet_mm = amounts_mm[amounts_mm > 0]
             total_mm += wet_mm[np.isfinite(wet_mm)].sum(dtype=np.float64)
             self._reject_impossible(amounts_mm, span)
+            any_known = any_known or not np.isnan(amounts_mm).all()
         return GaugeSummary(
             format="OpenSense NetCDF",
             station_count=len(self.stations),
@@ -85,7 +90,7 @@ class NetcdfGauges(GaugeSource):
             unit=self._unit,
             quantity="rate" if self._is_rate else "amount",
             periods_min=tuple(np.unique(self._periods_min[self._periods_min > 0]).tolist()),
-            total_mm=float(total_mm),
+            total_mm=float(total_mm) if any_known else None,
             needs=self._needs,
         )
 
@@ -113,8 +118,51 @@ class NetcdfGauges(GaugeSource):
                     plausible.amount_fault(amounts_mm[time, station], periods_min[time]),
                 )
             self.rejections.count += len(news[MAX_LISTED_REJECTIONS:])
+            self.blanked_count += len(news)
             amounts_mm[wrong] = np.nan
         self._reported[span] = True
+
+
+def _lacking(message: str) -> InputError:
+    return InputError(with_station_hint(message))
+
+
+def _refuse_settings_for_tables(settings: StationSource) -> None:
+    defaults = dict(StationSource())
+    stated = [name for name, value in settings if value != defaults[name]]
+    if unused := [name for name in stated if name not in _SETTINGS_USED]:
+        raise InputError(
+            f"its section sets {', '.join(unused)}, which NetCDF cannot use; remove that, or "
+            'limit the section to tables, as with files = "*.csv"'
+        )
+
+
+def _rain_unit(rain: Variable, settings: StationSource) -> tuple[str, RainUnit]:
+    """The unit as it is written, and its size."""
+    stated = text_attribute(rain, "units")
+    if not stated and settings.unit:
+        return settings.unit, unit_size(settings.unit)
+    if not stated:
+        raise _lacking(f"unknown unit of rain: {plausible.quoted(rain.name)} has none; set unit")
+    unit = parse_rain_unit(stated)
+    if settings.unit and unit_size(settings.unit) != unit:
+        raise InputError(f"the rain is in {stated}, but unit is set to {settings.unit}")
+    return stated, unit
+
+
+def _ends_and_periods_min(axis: TimeAxis, settings: StationSource) -> tuple[Integers, Integers]:
+    """Unless the file states both ends, the section counts."""
+    times = plausible.nearest_minute(axis.ends)
+    periods_min = plausible.nearest_minute(axis.periods_s) // MINUTE_S
+    if axis.has_both_ends:
+        return times, periods_min
+    if settings.period_min:
+        periods_min = np.full(len(times), settings.period_min)
+    if settings.time_marks == "end":
+        return times, periods_min
+    if not (usual_min := plausible.most_common(periods_min)):
+        raise _lacking('time_marks = "start" needs period_min')
+    return times + usual_min * MINUTE_S, np.full(len(times), usual_min)
 
 
 def _find_positions(rain: Variable) -> tuple[Variable, Variable] | None:

@@ -9,10 +9,10 @@ from rainfront.arrays import Floats
 from rainfront.errors import InputError
 from rainfront.frames import ObservedBy
 from rainfront.observations import Scan
-from rainfront.readers.netcdf import text_attribute
+from rainfront.readers.netcdf import read_numbers, text_attribute
 from rainfront.readers.netcdf_axes import read_grid
 from rainfront.readers.netcdf_rain import RainArray
-from rainfront.readers.netcdf_times import read_time_axis
+from rainfront.readers.netcdf_times import MAX_TIMES, TimeAxis, read_time_axis
 from rainfront.readers.plausible import MAX_NAME_LENGTH, quoted
 from rainfront.readers.radar.measures import find_measure
 from rainfront.readers.radar.scans import RadarScans
@@ -29,6 +29,7 @@ class NetcdfGrids(RadarScans):
         self._set_times(axis.ends, axis.periods_s, has_both_ends=axis.has_both_ends)
         dataset = rain.group()
         self.observed_by, self._radar_id = _observed_by(dataset), _radar_id(dataset)
+        self._observers = _observers(dataset, axis)
         # Such a file has been through a reader once, and has lost its speckle there.
         self._is_half_cleaned = text_attribute(dataset, "rainfront_needs_cleaning") == "true"
         self._cleans &= not self._is_half_cleaned
@@ -38,6 +39,7 @@ class NetcdfGrids(RadarScans):
         has_clutter = self._is_half_cleaned and self._settings.clean is not False
         return replace(
             scan,
+            observed_by=self._observers[index] if self._observers else scan.observed_by,
             source=self._radar_id or scan.source,
             needs_cleaning=scan.needs_cleaning or has_clutter,
         )
@@ -52,6 +54,18 @@ def _observed_by(dataset: Dataset) -> ObservedBy:
     if observed_by not in get_args(ObservedBy):
         raise InputError(f"observed_by is {quoted(observed_by)}, not gauges, radar or both")
     return cast(ObservedBy, observed_by)
+
+
+def _observers(dataset: Dataset, axis: TimeAxis) -> list[ObservedBy]:
+    """What observed each scan, where the file says so along its time axis."""
+    variable = dataset.variables.get("observed_by")
+    if variable is None or variable.dimensions != (axis.dimension,):
+        return []
+    kinds = dict(enumerate(get_args(ObservedBy)))
+    codes = read_numbers(variable, MAX_TIMES)[axis.indices].tolist()
+    if not kinds.keys() >= set(codes):
+        raise InputError("the variable observed_by must be 0 (gauges), 1 (radar) or 2 (both)")
+    return [kinds[code] for code in codes]
 
 
 def _radar_id(dataset: Dataset) -> str:

@@ -28,17 +28,18 @@ _USUAL_NAME = re.compile(
     r"(precip(itation)?|rain(fall)?|prcp)_?(rate|intensity|amount|depth|mm)?|rr?|pr|prate|tp",
     re.IGNORECASE,
 )
+_MM_PER_HOUR = re.compile(r"mm ?(/ ?(h|hr|hour)|[ .](h|hr|hour)\^?-1)", re.IGNORECASE)
 
 
 def find_rain(dataset: Dataset, file_bytes: int) -> Variable:
     """The variable that holds rain, or else reflectivity."""
     if "forecast_reference_time" in dataset.variables:
         raise InputError("this is a forecast (it has forecast_reference_time), not observed rain")
-    name = _rain_name(dataset) or _reflectivity_name(dataset)
+    name = _rain_name(dataset) or _reflectivity_name(dataset) or _lone_rate_name(dataset)
     if name is None:
         raise InputError(
-            "no rain variable; expected precipitation_rate, rainfall_amount "
-            "or a CF standard_name such as lwe_precipitation_rate"
+            "no rain variable; rename it precipitation_rate or rainfall_amount, "
+            "or give it a CF standard_name such as lwe_precipitation_rate"
         )
     rain = dataset.variables[name]
     check_size(rain, MAX_VALUES_PER_BYTE * file_bytes)
@@ -65,6 +66,18 @@ def _reflectivity_name(dataset: Dataset) -> str | None:
         for name, variable in dataset.variables.items()
         if variable.ndim > 1 and is_dbz(text_attribute(variable, "units"))
     )
+
+
+def _lone_rate_name(dataset: Dataset) -> str | None:
+    """The only variable in mm/h, unless it says that it is something else."""
+    names = [
+        name
+        for name, variable in dataset.variables.items()
+        if variable.ndim > 1
+        and _MM_PER_HOUR.fullmatch(text_attribute(variable, "units"))
+        and not text_attribute(variable, "standard_name")
+    ]
+    return names[0] if len(names) == 1 else None
 
 
 def _rank(variable: Variable) -> int:

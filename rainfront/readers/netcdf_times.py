@@ -26,6 +26,9 @@ _UNITS = re.compile(
 )
 # Scans are stamped some seconds off their rhythm.
 _RHYTHM_S = 30
+# A wait that is rarer than this, or fits more often into the commonest, is that of a stray scan.
+_LEAST_SHARE_OF_RHYTHM = 0.1
+_LONGEST_USUAL_GAP = 4
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,22 @@ def _spacings_s(ends: Integers) -> Integers:
     waits_s = np.diff(ends)
     waits_s = np.where(waits_s > _RHYTHM_S, np.rint(waits_s / _RHYTHM_S) * _RHYTHM_S, waits_s)
     waits_s = waits_s.astype(np.int64)
-    return np.minimum(np.concatenate([waits_s[:1], waits_s]), most_common(waits_s))
+    return np.minimum(np.concatenate([waits_s[:1], waits_s]), _usual_s(waits_s))
+
+
+def _usual_s(waits_s: Integers) -> int:
+    """The commonest wait, unless that is itself a gap in a quicker rhythm.
+
+    >>> _usual_s(np.array([300, 600, 600, 900])), _usual_s(np.array([300, 60, 240, 300]))
+    (300, 300)
+    """
+    shortest_s, commonest_s = int(waits_s.min()), most_common(waits_s)
+    is_rhythm = (
+        not (waits_s % shortest_s).any()
+        and np.mean(waits_s == shortest_s) >= _LEAST_SHARE_OF_RHYTHM
+        and commonest_s <= _LONGEST_USUAL_GAP * shortest_s
+    )
+    return shortest_s if is_rhythm else commonest_s
 
 
 def _find_time(rain: Variable) -> Variable:

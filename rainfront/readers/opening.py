@@ -19,6 +19,11 @@ from rainfront.readers.stations import open_stations
 _HEAD_BYTES = 512
 _MAX_PACKINGS = 2  # such as a zip that holds a gzip file
 _TAR_MARK = 257, b"ustar"
+_NOT_READ = {
+    (b"\xd0\xcf\x11\xe0",): "an Excel or other Office file; save the table as CSV",
+    (b"\x89PNG", b"\xff\xd8\xff", b"GIF8"): "a picture; use the data that it was drawn from",
+    (b"%PDF-",): "a PDF document; save the table as CSV",
+}
 
 
 @contextmanager
@@ -35,7 +40,7 @@ def open_source(
         if format := recognise(path, head):
             yield open_radar(format, file)
         elif head.startswith(NETCDF_SIGNATURES):
-            yield _open_netcdf(file)
+            yield _open_netcdf(file, settings)
         else:
             yield open_stations(path, settings.stations)
 
@@ -51,6 +56,9 @@ def _unpack(path: Path, name: str | None, closing: ExitStack) -> tuple[Path, byt
         raise InputError(f"compressed more than {_MAX_PACKINGS} times over")
     if head.startswith(_TAR_MARK[1], _TAR_MARK[0]) and b"\0" in head:
         raise InputError("a tar archive; unpack it and send each file by itself")
+    for signatures, what in _NOT_READ.items():
+        if head.startswith(signatures):
+            raise InputError(f"unsupported format: {what}")
     return path, head, name
 
 
@@ -62,10 +70,12 @@ def _read_head(path: Path) -> bytes:
         raise InputError(f"cannot be read: {error.strerror}") from None
 
 
-def _open_netcdf(file: RadarFile) -> GaugeSource | GridSource:
+def _open_netcdf(file: RadarFile, settings: ReadSettings) -> GaugeSource | GridSource:
     dataset = file.closing.enter_context(open_netcdf(file.path))
     if {"sweep_start_ray_index", "sweep_group_name"} & set(dataset.variables):
         return open_radar(CFRADIAL, file)
     with damage_reported("NetCDF"):
         rain = find_rain(dataset, file.path.stat().st_size)
-        return NetcdfGauges(rain) if holds_stations(rain) else NetcdfGrids(rain, file.settings)
+        if holds_stations(rain):
+            return NetcdfGauges(rain, settings.stations)
+        return NetcdfGrids(rain, settings.radar)

@@ -21,7 +21,7 @@ class GaugeSummary:
     unit: str  # the file's own
     quantity: str  # "amount", "rate", "counter" or "tip"
     periods_min: tuple[int, ...]  # those that are stated
-    total_mm: float  # over all stations, before any cap or cleaning
+    total_mm: float | None  # over all stations, before any cap or cleaning; None if all unknown
     needs: tuple[str, ...]  # why `read` refuses the file, if it does
 
 
@@ -31,6 +31,7 @@ class GaugeSource(ABC):
     stations: tuple[Station, ...]
     times: Integers  # the distinct times of its readings, ascending and never empty
     reading_count: int
+    blanked_count: int  # the readings so far that are NaN because their amount was rejected
     rejections: Rejections  # grows as the file is read
 
     @abstractmethod

@@ -51,6 +51,8 @@ class Charts:
             panel.set(title=title, xlabel="Lead (min)", xlim=(0, None))
             panel.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 1.5, 3, 6, 10]))
             panel.axhline(score in ("volume_bias", "coverage"), **_GUIDE)
+            if score == "ets":
+                panel.set_ylim(min(-0.05, panel.get_ylim()[0]), 1.05)
         axes[-1].set_ylim(0, 1.05)
         return figure
 

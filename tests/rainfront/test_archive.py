@@ -81,11 +81,23 @@ def test_a_gauge_with_a_longer_period_than_the_others_keeps_its_rain(tmp_path):
     assert readings.period_min[readings.amount_mm > 0].tolist() == [10, 10, 10]
 
 
-def test_a_gauge_with_a_longer_period_than_the_domain_states_is_named(tmp_path):
-    path, notes = gauge_file(tmp_path / "g.csv", steady_rows([10, 20, 30], 1, "d")), []
-    with open_archive([path], notes.append) as archive:
-        archive.resolved(NOON, NOON + 1800, 1)
-    assert ["station d" in note and "period_min" in note for note in notes] == [True]
+def test_an_hourly_gauge_among_quicker_ones_keeps_its_rate(tmp_path):
+    rows = steady_rows(range(15, 181, 15), 3, "abc") + steady_rows([60, 120, 180], 12, "d")
+    assert mean_rates([gauge_file(tmp_path / "g.csv", rows)]) == dict.fromkeys(
+        range(15, 181, 15), 12
+    )
+
+
+def test_rejected_amounts_leave_the_period_as_it_is(tmp_path):
+    rows = steady_rows([15, 45, 75], 1) + steady_rows([30, 60], -999)
+    assert mean_rates([gauge_file(tmp_path / "g.csv", rows)], []) == {15: 4, 45: 4, 75: 4}
+
+
+def test_depths_with_many_scans_missing_keep_their_period(tmp_path):
+    minutes = 5 * np.array([0, 1, 2, 3, 5, 7, 9, 11])
+    with Dataset(radar_file(tmp_path / "r.nc", NOON + 60 * minutes, np.ones(8)), "a") as file:
+        file["precipitation_rate"].units = "mm"
+    assert mean_rates([tmp_path / "r.nc"]) == dict.fromkeys(minutes, 12)
 
 
 def test_bad_files_and_rows_are_reported_and_the_rest_loads(tmp_path):

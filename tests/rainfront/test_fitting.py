@@ -57,6 +57,11 @@ def test_gauges_give_their_period(tmp_path, minutes, step_min, offset_s, period_
     assert domain.gauges.period_min == period_min
 
 
+def test_a_period_is_not_shared_with_a_gauge_that_reports_at_a_multiple_of_it(tmp_path):
+    rows = steady_rows(range(15, 181, 15), 0, "abc") + steady_rows([60, 120, 180], 0, "d")
+    assert fit(gauge_file(tmp_path / "g.csv", rows)).gauges.period_min is None
+
+
 def test_gauges_that_take_turns_still_report_every_ten_minutes(tmp_path):
     rows = steady_rows(range(0, 60, 10), 0, "abc") + steady_rows(range(1, 60, 10), 0, "d")
     assert fit(gauge_file(tmp_path / "g.csv", rows)).gauges.period_min == 10

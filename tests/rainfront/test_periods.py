@@ -47,8 +47,10 @@ def test_stated_periods_are_left_alone():
         ([5, 4, 6, 5], [5, 4, 6, 5]),
         ([1, 2, 2, 1, 30, 1, 200, 1], [1] * 8),
         ([2, 1, 1], [1, 1, 1]),
+        ([2, 2, 2], [2, 2, 2]),
         ([10, 20, 20, 47, 10], [10] * 5),
-        ([1, 1, 10, 10, 10], [1, 1, 1, 10, 10]),
+        ([1, 1, 10, 10, 10], [1, 1, 10, 10, 10]),
+        ([12, 3, 3, 15, 15, 60, 60], [12, 3, 3, 15, 15, 60, 60]),
         ([10, 100], [10, 10]),
     ],
 )
@@ -56,6 +58,13 @@ def test_an_unstated_period_follows_the_rhythm_and_not_the_outages(gaps_min, per
     resolved = resolve_readings(amounts(np.cumsum([0, *gaps_min])), None)
     assert resolved.period_min.tolist() == [periods_min[0], *periods_min]
     assert resolved.amount_mm.sum() == len(gaps_min) + 1
+
+
+@pytest.mark.parametrize("default_min", [1, 5, 15])
+def test_a_gauge_that_is_slower_than_the_default_period_keeps_its_own(default_min):
+    assert resolve_readings(amounts([0, 60, 120]), default_min).period_min.tolist() == [60] * 3
+    lost_row = amounts(default_min * np.array([0, 1, 2, 4, 5]))
+    assert resolve_readings(lost_row, default_min).period_min.tolist() == [default_min] * 5
 
 
 def test_a_default_period_stops_at_the_previous_reading():
@@ -97,7 +106,9 @@ def test_stamps_within_a_minute_add_and_zero_beside_unknown_is_not_dry():
     np.testing.assert_array_equal(resolved.amount_mm, [3, NAN, 2])
 
 
-GAPS = st.lists(st.sampled_from([1, 1, 2, 3, 10, 10, 12, 59, 60, 61, 119, 120, 121]), max_size=14)
+GAPS = st.lists(
+    st.sampled_from([1, 1, 2, 3, 10, 10, 12, 29, 45, 59, 60, 61, 119, 120, 121]), max_size=14
+)
 
 
 @given(GAPS, st.data(), st.sampled_from([None, 1, 10]))

@@ -13,7 +13,7 @@ from rainfront.readers.stations.names import plain, split_unit, usual_columns, z
 MAX_ROWS = 5_000_000
 ROLES = ("station", "time", "lat", "lon", "rain", "period_min")
 
-_OWN_NAMES = ("station", "time", "lat", "lon", "rainmm")
+_OWN_NAMES = ("station", "time", "lat", "lon", "rain_mm")
 _YEAR_FIRST = re.compile(r"\s*\d{4}-\d\d-")
 
 # The text of each of `ROLES`, or the reason why the row cannot be split into them.
@@ -105,7 +105,7 @@ def lacking(found: Found, header: Sequence[str], settings: StationSource) -> str
 def heading_of(found: Found, header: Sequence[str], settings: StationSource) -> Heading:
     rain_name = header[found["rain"][0]] if "rain" in found and not settings.wide else ""
     zones = (zone_in(header[index]) for index in found["time"])
-    names = tuple(plain(header[index]) for role in ROLES[:5] for index in found.get(role, ()))
+    names = tuple(header[index].strip() for role in ROLES[:5] for index in found.get(role, ()))
     return Heading(
         rain_name,
         split_unit(rain_name)[1],

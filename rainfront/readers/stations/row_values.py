@@ -25,7 +25,7 @@ _MISSING_MARKS = (999, 999.9, 999.99, 6999, 7999, 9999, 9999.9, 32767, 65535, 99
 def batches(
     table: Table, settings: StationSource, names: Codes, times: Codes, faults: Faults
 ) -> Iterator[Rows]:
-    """The rows whose numbers are good."""
+    """The rows whose positions and periods are good."""
 
     def split_rows() -> Iterator[tuple[int, tuple[str, ...]]]:
         for number, row in table.rows:
@@ -45,20 +45,18 @@ def batches(
             _rain(values, table.heading.unit, settings),
         )
         stated_min: np.ndarray = read_numbers(periods)  # whole numbers once they are checked
-        rows = Rows(np.array(numbers), names(name_texts), times(time_texts), *columns, stated_min)
-        rows = _checked(rows, (lats, lons, values, periods), settings, faults)
+        keys = np.array(numbers), names(name_texts), times(time_texts)
+        rows = Rows(*keys, *columns, stated_min, blanked=np.zeros(len(batch), bool))
+        rows = _with_values_checked(rows, values, lats, settings, faults)
+        rows = _checked(rows, (lats, lons, periods), faults)
         periods_min = np.where(np.isnan(rows.period_min), settings.period_min or 0, rows.period_min)
         yield rows._replace(period_min=periods_min.astype(np.int16))
 
 
-def _checked(
-    rows: Rows, texts: tuple[Sequence[str], ...], settings: StationSource, faults: Faults
-) -> Rows:
-    lats, lons, values, periods = texts
+def _checked(rows: Rows, texts: tuple[Sequence[str], ...], faults: Faults) -> Rows:
+    lats, lons, periods = texts
     period = rows.period_min
     is_period = (period >= 1) & (period <= MAX_STATED_PERIOD_MIN) & (period == period.round())
-    is_mark = rows.value >= _MISSING_MARKS[0] + (settings.quantity == "counter")
-    is_mark[is_mark] = (rows.value[is_mark, None] == _MISSING_MARKS).any(axis=1)
     return faults.reject(
         rows,
         (
@@ -69,6 +67,16 @@ def _checked(
             ~is_period & ~np.isnan(period),
             lambda i: f"period_min {quoted(periods[i])} is not a whole number of minutes",
         ),
+    )
+
+
+def _with_values_checked(
+    rows: Rows, values: Sequence[str], lats: Sequence[str], settings: StationSource, faults: Faults
+) -> Rows:
+    is_mark = rows.value >= _MISSING_MARKS[0] + (settings.quantity == "counter")
+    is_mark[is_mark] = (rows.value[is_mark, None] == _MISSING_MARKS).any(axis=1)
+    return faults.blank(
+        rows,
         (
             np.isinf(rows.value),
             lambda i: f"rain {quoted(values[i])} is not a number; if it marks a gap, set missing",

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from itertools import count
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from rainfront.arrays import Floats, Integers, Mask
 from rainfront.observations import MAX_LISTED_REJECTIONS
+
+# Which rows are wrong, and the reason for the one at an index.
+_Check: TypeAlias = tuple[Mask, Callable[[int], str]]
 
 
 class Rows(NamedTuple):
@@ -18,6 +21,7 @@ class Rows(NamedTuple):
     lon: Floats
     value: Floats  # at first in the file's unit, then in mm
     period_min: Integers
+    blanked: Mask  # the value was rejected, and is NaN
 
     def select(self, which: Mask | Integers) -> "Rows":
         return Rows._make(column[which] for column in self)
@@ -49,17 +53,29 @@ class Faults:
         if len(self._described) > 2 * MAX_LISTED_REJECTIONS:
             self._described = self.first()
 
-    def reject(self, rows: Rows, *checks: tuple[Mask, Callable[[int], str]]) -> Rows:
-        """The rows that no check marks. Each reason takes an index into `rows`."""
-        good = np.ones(len(rows.number), bool)
+    def reject(self, rows: Rows, *checks: _Check) -> Rows:
+        """The rows that no check marks."""
+        wrong = self._note(rows, checks)
+        return rows.select(~wrong) if wrong.any() else rows
+
+    def blank(self, rows: Rows, *checks: _Check) -> Rows:
+        """For faults of the value alone. Such a row stays, since its stamp ends a period."""
+        wrong = self._note(rows, checks)
+        return rows._replace(
+            value=np.where(wrong, np.nan, rows.value), blanked=rows.blanked | wrong
+        )
+
+    def _note(self, rows: Rows, checks: Sequence[_Check]) -> Mask:
+        """Which rows are marked. A row is counted once, for its first fault."""
+        marked = np.zeros(len(rows.number), bool)
         for wrong, reason in checks:
             if wrong.any():
-                indices = np.flatnonzero(wrong & good)
+                indices = np.flatnonzero(wrong & ~marked & ~rows.blanked)
                 for index in indices[np.argsort(rows.number[indices])[:MAX_LISTED_REJECTIONS]]:
                     self.add(int(rows.number[index]), reason(index))
                 self.count += len(indices[MAX_LISTED_REJECTIONS:])
-                good[indices] = False
-        return rows if good.all() else rows.select(good)
+                marked |= wrong
+        return marked
 
     def first(self) -> list[tuple[int, str]]:
         return sorted(self._described)[:MAX_LISTED_REJECTIONS]

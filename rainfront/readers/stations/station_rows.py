@@ -24,8 +24,13 @@ from rainfront.times import MINUTE_S, Time
 _UNNAMED = "unnamed"
 _ANY_WAIT_MIN = 2**31
 _LEAST_GAPS = 2
+_RISES_OF_A_COUNTER = 20
 _NEEDS_NAME = "the file names no station; set station or columns.station"
 _NEEDS_POSITION = "no columns lat and lon; set lat and lon for one station, or station_table"
+_NEEDS_QUANTITY = (
+    "the rain never drops from one row to the next, like a running total; "
+    'set quantity to "counter" or "amount"'
+)
 _NEEDS_CLOCK = "the times are dates without a time of day; name both columns in columns.time"
 
 
@@ -45,9 +50,12 @@ class StationRows(GaugeSource):
             rows = with_dry_spells(rows, is_counter=self._is_counter)
         elif not self._needs and (self._is_counter or not rows.period_min.any()):
             self._needs.extend(_spacing_faults(rows))
+            if not settings.quantity and _looks_like_counter(rows):
+                self._needs.append(_NEEDS_QUANTITY)
         self.rejections = self._rejections()
         self._readings = self._as_readings(rows)
         self.stations, self.reading_count = self._readings.stations, len(self._readings)
+        self.blanked_count = int(rows.blanked.sum())
         self.times = self._readings.time[changes(self._readings.time)]
 
     def read(self, after: Time, until: Time) -> Readings:
@@ -72,7 +80,7 @@ class StationRows(GaugeSource):
             unit=self._unit_text,
             quantity=self._settings.quantity or ("rate" if self._unit.is_rate else "amount"),
             periods_min=tuple(np.unique(rows.period_min[rows.period_min > 0]).tolist()),
-            total_mm=float(np.nansum(amounts_mm)),
+            total_mm=None if np.isnan(rows.value).all() else float(np.nansum(amounts_mm)),
             needs=tuple(self._needs),
         )
 
@@ -95,7 +103,7 @@ class StationRows(GaugeSource):
         rows = meaning.in_mm(rows, self._unit, faults)
         if settings.time_marks == "start":
             rows = meaning.at_period_ends(rows, faults)
-        if not len(rows.time):
+        if rows.blanked.all():
             raise self._nothing_left()
         has_clock = any(stamp.has_clock for stamp in stamps if not isinstance(stamp, str))
         if not has_clock and rows.period_min.max() <= MAX_PERIOD_MIN:
@@ -114,7 +122,9 @@ class StationRows(GaugeSource):
             rows = rows._replace(time=np.where(overlap, ends, rows.time))
         elif settings.events and not np.isnan(rows.value).all():
             rows = rows.select(~np.isnan(rows.value))  # the logger's notes of other events
-        rows = rows.select(np.lexsort((rows.time, rows.name)))
+        rows = rows.select(np.lexsort((rows.blanked, rows.time, rows.name)))
+        if rows.blanked.any():  # a rejected value corrects nothing
+            rows = rows.select(changes(rows.name, rows.time) | ~rows.blanked)
         is_first = changes(rows.name, rows.time)
         if is_first.all():
             return rows
@@ -143,14 +153,16 @@ class StationRows(GaugeSource):
             self._needs.append(plausible.period_fault(rows.period_min.min()))
         if self._needs:
             return rows
-        too_much = (rows.value > plausible.most_rain_mm(rows.period_min)) & (not self._is_counter)
-        usable = self._faults.reject(
+        rows = self._faults.reject(
             rows,
             (unplaced, lambda i: self._why_unplaced(rows.name[i])),
             (too_long, lambda i: plausible.period_fault(rows.period_min[i])),
-            (too_much, lambda i: plausible.amount_fault(rows.value[i], rows.period_min[i])),
         )
-        if not len(usable.time):
+        too_much = (rows.value > plausible.most_rain_mm(rows.period_min)) & (not self._is_counter)
+        usable = self._faults.blank(
+            rows, (too_much, lambda i: plausible.amount_fault(rows.value[i], rows.period_min[i]))
+        )
+        if usable.blanked.all():
             raise self._nothing_left()
         return usable
 
@@ -216,6 +228,15 @@ def _spacing_faults(rows: Rows) -> list[str]:
         f"the rows are {least_min} min apart, and nowcasts need periods from 1 to "
         f"{MAX_PERIOD_MIN} min; if each row covers no more than that, set period_min"
     ]
+
+
+def _looks_like_counter(rows: Rows) -> bool:
+    """Whether no station's values ever drop, and one's rise more often than rain's would."""
+    known = rows.select(~np.isnan(rows.value))
+    same_station = np.diff(known.name) == 0
+    rises, names = np.diff(known.value)[same_station], known.name[1:][same_station]
+    most_rises = np.bincount(names[rises > 0]).max(initial=0)
+    return bool(most_rises >= _RISES_OF_A_COUNTER and (rises >= 0).all())
 
 
 def _number_stations(rows: Rows, names: list[str]) -> tuple[tuple[Station, ...], Integers]:

@@ -80,14 +80,15 @@ def test_plain_output_of_gauges_lists_what_was_rejected(rainfront):
     gauge_file(Path("g.csv"), [*steady_rows([1, 2], 0.5), ("a", NOON + 180, "\x1b[2J")])
     output = rainfront("inspect g.csv")
     lines = labelled(output)
-    assert lines["time"] == "2026-06-06T12:01:00Z to 2026-06-06T12:02:00Z"
+    assert lines["time"] == "2026-06-06T12:01:00Z to 2026-06-06T12:03:00Z"
     assert (lines["stations"], lines["total"]) == ("4; 8 readings kept", "4.0 mm")
     assert lines["rejected"].startswith("1") and lines[""].startswith("line 10: rain")
     assert "\x1b" not in output and "needs" not in lines
 
 
 @pytest.mark.parametrize(
-    ("rate_mm_h", "shown", "maximum"), [(7, "7.0 mm/h", 7), (0, "no rain", 0), (np.nan, "no", None)]
+    ("rate_mm_h", "shown", "maximum"),
+    [(7, "7.0 mm/h", 7), (0, "no rain", 0), (np.nan, "unknown", None)],
 )
 def test_wet_dry_and_unknown_scans_differ(rainfront, rate_mm_h, shown, maximum):
     radar_file("r.nc", [NOON], [rate_mm_h])
@@ -95,6 +96,12 @@ def test_wet_dry_and_unknown_scans_differ(rainfront, rate_mm_h, shown, maximum):
     assert lines["maximum"].startswith(shown) and lines["grid"] == "4 x 6 cells of 1 x 1 km"
     assert lines["no data"] == ("100.0%" if maximum is None else "0.0%")
     assert json.loads(rainfront("inspect r.nc --json"))["max_rate_mm_h"] == maximum
+
+
+def test_gauges_with_no_value_have_no_total(rainfront):
+    gauge_file(Path("g.csv"), steady_rows([1, 2], ""))
+    assert labelled(rainfront("inspect g.csv"))["total"].startswith("unknown")
+    assert json.loads(rainfront("inspect g.csv --json"))["total_mm"] is None
 
 
 def test_a_missing_setting_is_named_with_where_it_goes(rainfront):

@@ -182,6 +182,10 @@ def test_folders_and_globs_load_beside_an_empty_file(run, tmp_path):
         ("hindcast radar.nc --out o.nc --times absent.txt", "absent.txt: No such file"),
         ("hindcast radar.nc --out o.nc --times old.toml --every 5", "not both"),
         ("hindcast radar.nc --out o.nc --every 0", "--every must"),
+        ("grid radar.nc", "Missing option '--out'"),
+        ("grid radar.nc --out o.nc --step x", "--step"),
+        ("grid radar.nc --out o.nc --resolution 500km", "finer --resolution"),
+        ("grid gauges.csv --out o.nc --resolution 900km", "finer --resolution"),
         ("init radar.nc --out old.toml", "exists already"),
         ("init radar.nc --out new.toml --name a/b", "name"),
     ],
@@ -228,3 +232,83 @@ def test_real_radar_comes_through_grid_unchanged(run):
     source = real_data("radar/validation/nanjing_20000102.nc")
     run(f"grid {source} --out g.nc")
     xr.testing.assert_allclose(rates("g.nc"), rates(source), atol=1e-4)
+
+
+@pytest.mark.parametrize("command", ["grid", "forecast", "hindcast", "evaluate"])
+def test_a_flagged_gauge_is_named_once_with_the_rain_set_aside(run, tmp_path, command):
+    rows = steady_rows(range(1, 181), 0) + steady_rows([170], 33, "d")
+    gauge_file(tmp_path / "spike.csv", rows)
+    told = run(f"{command} spike.csv --out o.nc").err.splitlines()
+    (line,) = [line for line in told if "flagged" in line]
+    for part in ("station d", "spike", "14:49:00Z and", "14:50:00Z", "33.0 mm", "gauges.check"):
+        assert part in line
+
+
+def test_drifting_scans_are_forecast_from_the_last_and_hindcast_at_every_time(run, tmp_path):
+    times = NOON + np.cumsum([303, 337, 240, 370, 260, 360, 230, 345, 220, 355, 335, 325])
+    radar_file(tmp_path / "drift.nc", times, np.full(12, 3))
+    run("forecast drift.nc --out f.nc")
+    assert rates("f.nc").forecast_reference_time == as_datetimes(times[-1])
+    run("hindcast drift.nc --every 10 --model persistence --out h.nc")
+    np.testing.assert_allclose(xr.load_dataset("h.nc").precipitation_amount, 3, rtol=1e-5)
+
+
+def test_a_forecast_says_what_it_lacks(run, tmp_path):
+    radar_file(tmp_path / "blind.nc", TIMES[:4], [1, np.nan, np.nan, np.nan])
+    told = run("forecast blind.nc --out f.nc").err
+    assert "run until 2026-06-06T12:15:00Z" in told and "no motion" in told
+    assert not run("forecast radar.nc --out f.nc").err
+    radar_file(tmp_path / "gap.nc", [*TIMES[:3], NOON + 5 * 3600], np.ones(4))
+    assert "nothing was observed" in run("forecast gap.nc --at 2026-06-06T15:00 --out g.nc", 2).err
+    assert "another --at" in run("forecast gap.nc --at 2026-06-06T13:00 --out g.nc", 2).err
+
+
+def test_unused_gauges_and_rain_are_named(run, tmp_path):
+    assert "4 of 4 stations" in run("grid radar.nc gauges.csv --out g.nc").err
+    rows = steady_rows(range(1, 7), 0.2, "a") + steady_rows([9, 20, 22, 39], 0.2, "a")
+    gauge_file(tmp_path / "tips.csv", [*rows, ("a", NOON + 42 * 60, 0)])
+    (line,) = run("grid tips.csv --out g.nc").err.splitlines()
+    assert "0.8 of the gauges' 2.0 mm" in line and "events" in line
+
+
+def test_the_grid_holds_both_of_two_radars(run, tmp_path):
+    radar_file(tmp_path / "east.nc", TIMES[:3], np.full(3, 2))
+    radar_file(tmp_path / "west.nc", TIMES[:2], np.full(2, 1), x_first=494_000.0)
+    assert not run("grid east.nc west.nc --out g.nc").err
+    np.testing.assert_array_equal(rates("g.nc").x, 494_000 + 1000 * np.arange(12))
+    np.testing.assert_allclose(rates("g.nc")[0], [[1] * 6 + [2] * 6] * 4)
+
+
+def test_a_refusal_names_missing_values_and_rejected_rows(run, tmp_path):
+    radar_file(tmp_path / "blind.nc", TIMES[:2], [np.nan, np.nan])
+    gauge_file(tmp_path / "empty.csv", steady_rows([5, 10], ""))
+    for line in (
+        "grid blind.nc",
+        "forecast blind.nc",
+        "grid empty.csv",
+        "hindcast empty.csv --every 5",
+    ):
+        assert "every value of rain is missing" in run(f"{line} --out o.nc", 2).err
+    with gauge_file(tmp_path / "once.csv", steady_rows([0], 1)).open("a") as file:
+        file.write("a,,,2026-06-06T12:15Z,1")
+    (line,) = run("grid once.csv --out o.nc", 2).err.splitlines()
+    assert "reports twice" in line and "line 6: station 'a' has no position" in line
+
+
+def test_gridded_frames_keep_what_went_into_each(run, tmp_path):
+    radar_file(tmp_path / "early.nc", TIMES[:2], np.ones(2))
+    sites = {"a": (46.94, 9.02), "b": (46.94, 9.04)}
+    gauge_file(tmp_path / "late.csv", [(*r, 5) for r in steady_rows([5, 70], 0.1, sites)], sites)
+    run("grid early.nc late.csv --out g.nc")
+    run("grid g.nc --out again.nc")
+    first, again = (xr.load_dataset(f).isel(time=[0, 1, -1]) for f in ("g.nc", "again.nc"))
+    meanings = np.array(first["observed_by"].flag_meanings.split())
+    assert meanings[first["observed_by"]].tolist() == ["radar", "both", "gauges"]
+    assert first.gauge_count.values.tolist() == [0, 2, 2]
+    assert first.radar_count.values.tolist() == [1, 1, 0]
+    xr.testing.assert_equal(first["observed_by"], again["observed_by"])
+
+
+def test_an_evaluation_of_under_an_hour_says_why_it_has_no_summary(run, tmp_path):
+    radar_file(tmp_path / "short.nc", TIMES[:3], np.ones(3))
+    assert "whole observed hour" in run("evaluate short.nc --out scores").err

@@ -2,8 +2,11 @@ import numpy as np
 import pytest
 import xarray as xr
 
+from rainfront.errors import InputError
 from rainfront.observations import Station
 from rainfront.readers.opening import open_source
+from rainfront.readers.settings import ReadSettings
+from rainfront.readers.station_settings import StationSource
 from rainfront.times import parse_time
 from tests.support import real_data
 
@@ -141,3 +144,18 @@ def test_the_summary_totals_rates_before_the_cap(tmp_path):
     assert (summary.station_count, summary.start, summary.end) == (2, NOON, NOON + 600)
     assert (summary.unit, summary.periods_min, source.rejections.count) == ("mm h-1", (5,), 2)
     assert summary.total_mm == pytest.approx(203)
+
+
+def test_a_section_is_honoured_or_refused(tmp_path):
+    def first(dataset, **settings):
+        dataset.to_netcdf(path := tmp_path / "g.nc")
+        with open_source(path, ReadSettings(StationSource(**settings))) as source:
+            readings = source.read(NOON - 1, NOON + 3600)
+        return (readings.time[1] - NOON) // 60, readings.period_min[1], readings.amount_mm[1]
+
+    assert first(gauges().isel(time=[0]), period_min=60) == (0, 60, 3)
+    assert first(gauges(), time_marks="start") == (5, 5, 3)
+    assert first(gauges(units=""), unit="0.5 mm") == (0, 5, 1.5)
+    for name, value in {"unit": "in", "time_zone": "UTC+8", "quantity": "counter"}.items():
+        with pytest.raises(InputError, match=name):
+            first(gauges(), **{name: value})

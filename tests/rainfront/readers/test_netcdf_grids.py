@@ -241,10 +241,10 @@ def test_packed_rain_keeps_dry_and_unknown_apart(read, packing):
         (radar().assign(crs=((), 0, {"crs_wkt": "nonsense"})), "no usable CRS"),
         (radar().assign(crs=((), 0, {"grid_mapping_name": "latitude_longitude"})), "no CRS"),
         (radar().assign_coords(x=("x", [0, 1, 2, 4], {"units": "km"})), "irregular grid"),
-        (radar().assign_coords(x=[0, 1, 2, 3]), "expected m or km"),
+        (radar().assign_coords(x=[0, 1, 2, 3]), "a units attribute"),
         (radar().isel(x=[0]), "one cell"),
         (in_degrees([1, 2, 3, 4], [80, 90, 100]), "latitudes"),
-        (radar().rename(precipitation_rate="temperature"), "no rain variable"),
+        (radar().rename(precipitation_rate="a").assign(b=lambda d: d.a), "no rain variable"),
         (radar().rename(precipitation_rate="rain").assign(precip=lambda d: d.rain), "both"),
         (radar().expand_dims(member=3), "'member' of 3"),
         (radar().assign_coords(forecast_reference_time=0), "forecast"),
@@ -344,3 +344,13 @@ def test_a_sent_scan_keeps_its_radar_and_is_not_despeckled_again(tmp_path, clean
     scan = first_scan(tmp_path / "scan", clean=clean)
     assert (scan.source, scan.needs_cleaning) == (sent.source, clean is not False)
     np.testing.assert_array_equal(scan.rates_mm_h, speck)
+
+
+def test_a_lone_variable_in_mm_per_hour_is_the_rain_whatever_its_name(read):
+    _, scans = read(radar().rename(precipitation_rate="foo"))
+    np.testing.assert_array_equal(scans[0].rates_mm_h, read(radar())[1][0].rates_mm_h)
+
+
+def test_axes_without_units_are_in_that_of_the_crs(read):
+    source, _ = read(radar().assign_coords(x=500_000 + 1000 * np.arange(4)))
+    assert (source.grid.x_first, source.grid.dx) == (500_000, 1000)

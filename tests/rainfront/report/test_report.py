@@ -100,6 +100,13 @@ def test_half_an_hour_of_rain_is_not_called_dry(tmp_path):
     assert "No rain was observed" not in report.text
 
 
+def test_the_ets_axis_does_not_magnify_noise():
+    row = {"model": "m", "threshold": 1, "events": 5, "rmse": 1, "volume_bias": 1, "coverage": 1}
+    rows = [row | {"lead_min": lead, "ets": lead * 1e-16} for lead in (6, 12)]
+    low, high = Charts(["m"]).skill_by_lead(rows).axes[0].get_ylim()
+    assert low < 0 and high > 1
+
+
 def test_a_horizon_under_an_hour_is_reported_in_rates(tmp_path):
     path = write_radar(tmp_path / "radar.nc", {n: shower(n) for n in range(5)})
     write_folder(evaluated(path, small_domain(horizon_min=30)), [], tmp_path / "out")

@@ -142,7 +142,7 @@ def test_a_file_that_cannot_be_ingested_is_still_described(opened, text, section
 def test_the_total_as_read_holds_rain_above_the_cap_but_no_marks(opened):
     rows = "12:00,50", "12:01,1", "12:02,ND", "12:03,99.90", "12:04,9999"
     source = opened(series("time,rain_mm", *rows), **IN_UTC, period_min=1, missing=["nd", 99.9])
-    assert listed(source) == [("a", 1, 1, 1), ("a", 2, None, 1), ("a", 3, None, 1)]
+    assert listed(source) == [("a", m, mm, 1) for m, mm in enumerate([None, 1, None, None, None])]
     assert (source.describe().total_mm, source.rejections.count) == (51, 2)
 
 
@@ -188,7 +188,7 @@ def test_clocks_that_change_lose_no_rain(opened, day, step_min, direction):
         for name in "ab"
     ]
     text = "\n".join(["station,time,lat,lon,rain_mm", *rows[::direction]])
-    readings = everything(opened(text, time_zone="Europe/Berlin"))
+    readings = everything(opened(text, time_zone="Europe/Berlin", quantity="amount"))
     assert readings.time.tolist() == np.repeat(times, 2).tolist()
     assert readings.amount_mm[::2].tolist() == list(range(len(times)))
 

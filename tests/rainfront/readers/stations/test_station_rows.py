@@ -97,15 +97,7 @@ def test_a_span_is_open_at_its_start(read):
 @pytest.mark.parametrize(
     ("line", "reason"),
     [
-        ("b,2020-06-01T12:00,1,2,-0.1", "negative rain"),
-        ("b,2020-06-01T12:00,1,2,-3276.8", "negative rain"),
-        ("b,2020-06-01T12:00,1,2,-999", "negative rain"),
-        ("b,2020-06-01T12:00,1,2,9999", "impossible rain"),
-        ("b,2020-06-01T12:00,1,2,999.9", "impossible rain"),
-        ("b,2020-06-01T12:00,1,2,trace", "'trace' is not a number"),
-        ("b,2020-06-01T12:00,1,2,1_0", "not a number"),
-        ("b,2020-06-01T12:00,1,2,inf", "not a number"),
-        ('b,2020-06-01T12:00,1,2,"1,234"', "ambiguous"),
+        ("b,yesterday,1,2,-999", "negative rain"),
         ("b,2020-06-01T12:00,-112,33,0", "not a position"),
         ("b,2020-06-01T12:00,,2,0", "not a position"),
         ("b,yesterday,1,2,0", "time 'yesterday'"),
@@ -126,6 +118,53 @@ def test_good_rows_beside_a_bad_one_are_kept(read, line, reason):
     [rejection] = source.rejections.listed
     assert (source.rejections.count, rejection.where) == (1, "line 3")
     assert reason in rejection.reason
+
+
+@pytest.mark.parametrize(
+    ("value", "reason"),
+    [
+        ("-0.1", "negative rain"),
+        ("-3276.8", "negative rain"),
+        ("-999", "negative rain"),
+        ("9999", "impossible rain"),
+        ("999.9", "impossible rain"),
+        ("2001", "impossible rain"),
+        ("trace", "'trace' is not a number"),
+        ("1_0", "not a number"),
+        ("inf", "not a number"),
+        ('"1,234"', "ambiguous"),
+    ],
+)
+def test_a_row_with_a_bad_amount_is_rejected_and_stays_as_unknown(read, refusal, value, reason):
+    line = f"b,2020-06-01T12:00,1,2,{value}"
+    source, readings = read(CLEAN.replace(HEADER, f"{HEADER}\n{line}\n"))
+    assert listed(readings) == [*RIGHT[:2], ("b", 1, 2, 0, None, 0), RIGHT[2]]
+    [rejection] = source.rejections.listed
+    assert (source.rejections.count, source.blanked_count, rejection.where) == (1, 1, "line 3")
+    assert reason in rejection.reason
+    assert "no valid row" in refusal(f"{HEADER}\n{line}")
+
+
+def test_a_column_that_only_rises_is_asked_about(opened, read, refusal):
+    def table(values):
+        rows = (f"a,2020-06-01T12:{m:02},1,2,{value}" for m, value in enumerate(values))
+        return "\n".join([HEADER, *rows])
+
+    assert "set quantity" in refusal(table(range(24)))
+    assert opened(table(range(24)), quantity="amount").describe().needs == ()
+    for amounts in (range(12), [0.2] * 50, [0] * 30 + [1] * 20, [*range(24), 3]):
+        assert read(table(amounts))[1].amount_mm.sum() == pytest.approx(sum(amounts))
+
+
+def test_only_the_very_standard_names_make_a_time_utc(refusal):
+    assert "time_zone" in refusal("Station,Time,Lat,Lon,Rain (mm)\na,2020-06-01 12:00,1,2,0")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"), [(b"\xd0\xcf\x11\xe0\xa1\0", "as CSV"), (b"\x89PNG\r\n\0", "a picture")]
+)
+def test_known_other_formats_are_not_blamed_on_the_encoding(refusal, content, cause):
+    assert cause in (message := refusal(content)) and "encoding" not in message
 
 
 @pytest.mark.parametrize(
