@@ -8,38 +8,38 @@ Everything is judged by when the upload was received, so a backlog changes no re
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from sqlalchemy import Connection
 
-from rainfront.clock import SKEW_S, Clock
-from rainfront.domain import Domain
-from rainfront.errors import InputError
-from rainfront.observations import Readings
-from rainfront.screening import reject
+from rainfront.clock import Clock
 from rainfront.sites import same_sites
 from rainfront.storage import domains, frames, jobs, readings, scans
 from rainfront.storage.domains import StoredDomain
-from rainfront.storage.jobs import Job, UploadLabel
+from rainfront.storage.jobs import Job
 from rainfront.storage.observed import StoredObserved
 from rainfront.storage.spans import Span
-from rainfront.times import MINUTE_S, format_time
+from rainfront.times import MINUTE_S
 from workers.backend import Backend
-from workers.child import Child, ChildTimeoutError
+from workers.child import Child
 from workers.closing import Closing
 from workers.ordering import order_for_frames
-from workers.unpacking import Upload, unpack
-
-READ_TIMEOUT_S = 120
+from workers.unpacking import Upload
+from workers.uploads import (
+    accepted_count,
+    notes_on_slow_clocks,
+    read_upload,
+    reject_future,
+    without_false_corrections,
+)
 
 _MOST_LINKS = 100
 
 
 def run(backend: Backend, child: Child, stored: StoredDomain, job: Job) -> None:
     has_upload = "upload" in job.payload
-    upload = _read(backend, child, stored, job) if has_upload else Upload()
+    upload = read_upload(backend, child, stored, job) if has_upload else Upload()
     if not stored.domain.replay:
-        _reject_future(upload, job.created_at)
-    accepted = len(upload.readings or ()) + len(upload.scans)
+        reject_future(upload, job.created_at)
+    accepted = accepted_count(upload)
     result: dict[str, Any] = {
         "accepted": accepted,
         "rejected_count": upload.rejections.count,
@@ -60,33 +60,6 @@ def run(backend: Backend, child: Child, stored: StoredDomain, job: Job) -> None:
         jobs.finish(connection, job, result)
 
 
-def _read(backend: Backend, child: Child, stored: StoredDomain, job: Job) -> Upload:
-    with backend.database.read() as connection:
-        body = jobs.upload_body(connection, job.id)
-    try:
-        return child.call(
-            unpack,
-            stored.domain,
-            body,
-            UploadLabel(**job.payload["upload"]),
-            timeout_s=READ_TIMEOUT_S,
-        )
-    except ChildTimeoutError as error:  # the domain's other uploads wait: do not try again
-        raise InputError(f"the file could not be read: {error}") from None
-
-
-def _reject_future(upload: Upload, received_at: float) -> None:
-    limit = received_at + SKEW_S
-    reason = f"lies in the future (received {format_time(received_at)}); check clock and time zone"
-    if upload.readings:
-        future = upload.readings.time > limit
-        upload.readings = reject(upload.readings, future, reason, upload.rejections)
-    for scan in upload.scans:
-        if scan.time > limit:
-            upload.rejections.add(f"scan at {format_time(scan.time)}", reason)
-    upload.scans = [scan for scan in upload.scans if scan.time <= limit]
-
-
 def _take_in(
     backend: Backend, connection: Connection, stored: StoredDomain, upload: Upload, job: Job
 ) -> tuple[Closing, list[int]]:
@@ -103,7 +76,7 @@ def _take_in(
 
     changed, clock = _save(closing.observed, upload, before, received_at)
     now, newest_tick = clock.now(received_at) or 0, clock.newest_tick(received_at)
-    upload.notes += _notes_on_slow_clocks(stored.domain, upload.readings, min(now, newest_tick))
+    upload.notes += notes_on_slow_clocks(stored.domain, upload.readings, min(now, newest_tick))
     closing.take_changes(changed)
     if "remake" in job.payload:
         closing.remake_unsettled(min(now, newest_tick))
@@ -118,29 +91,14 @@ def _take_in(
     return closing, ordered
 
 
-def _notes_on_slow_clocks(domain: Domain, sent: Readings | None, now: float) -> list[str]:
-    if not sent:
-        return []
-    newest = np.full(len(sent.stations), -np.inf)
-    np.maximum.at(newest, sent.station, sent.time)
-    behind_min = (now - newest) / MINUTE_S
-    slow = np.flatnonzero(behind_min > domain.stale_after_min)
-    if not slow.size:
-        return []
-    others = f" (so do {slow.size - 1:,} more)" if slow.size > 1 else ""
-    return [
-        f"station {sent.stations[slow[0]].name} ends {behind_min[slow[0]]:,.0f} min behind the "
-        f"domain's clock{others}; if its rain is current, check its clock and time zone"
-    ]
-
-
 def _save(
     observed: StoredObserved, upload: Upload, clock: Clock, received_at: float
 ) -> tuple[list[Span], Clock]:
     """Gives the periods whose observations have changed, and the clock that follows from them."""
     changed: list[Span] = []
     if upload.readings:
-        new = upload.readings.on_stations(observed.stations)
+        new = without_false_corrections(upload.readings, upload, observed)
+        new = new.on_stations(observed.stations)
         changed, sent, known_times = readings.save(observed.connection, observed.stored, new)
         gauges = len({station.name for station in observed.stations})
         clock = clock.after_readings(sent, known_times, gauges, received_at) if sent else clock

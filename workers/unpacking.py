@@ -14,6 +14,7 @@ from rainfront.readers.sources import GaugeSource, GridSource
 from rainfront.screening import screen_readings
 from rainfront.storage.jobs import UploadLabel
 from rainfront.storage.scans import PackedScan, pack
+from rainfront.times import Time
 
 MAX_READINGS = 5_000_000
 MAX_TIMES = 20_000
@@ -27,6 +28,7 @@ class Upload:
     rejections: Rejections = field(default_factory=Rejections)
     readings: Readings | None = None
     scans: list[PackedScan] = field(default_factory=list)
+    blanked: set[tuple[str, Time]] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
 
 
@@ -51,7 +53,7 @@ def _unpack_gauges(domain: Domain, source: GaugeSource) -> Upload:
         raise TooLargeError(f"the file has over {MAX_READINGS:,} readings; {_ADVICE}")
     readings = source.read(int(source.times[0]) - 1, int(source.times[-1]))
     readings = screen_readings(domain, readings, source.rejections)
-    return Upload(source.rejections, readings)
+    return Upload(source.rejections, readings, blanked=source.blanked)
 
 
 def _unpack_radar(domain: Domain, source: GridSource) -> Upload:

@@ -21,7 +21,7 @@ def _of_gauges(source: GaugeSource) -> dict[str, Any]:
         "start": format_time(summary.start),
         "end": format_time(summary.end),
         "stations": summary.station_count,
-        "readings": int(source.reading_count - source.blanked_count),
+        "readings": int(source.reading_count - len(source.blanked)),
         "quantity": summary.quantity,
         "unit": summary.unit,
         "periods_min": list(summary.periods_min),

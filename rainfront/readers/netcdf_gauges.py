@@ -35,7 +35,7 @@ def holds_stations(rain: Variable) -> bool:
 class NetcdfGauges(GaugeSource):
     def __init__(self, rain: Variable, settings: StationSource) -> None:
         _refuse_settings_for_tables(settings)
-        self.rejections, self.blanked_count = Rejections(), 0
+        self.rejections, self.blanked = Rejections(), set()
         self._unit, (factor, self._is_rate) = _rain_unit(rain, settings)
         positions = _find_positions(rain)
         assert positions is not None
@@ -118,7 +118,7 @@ class NetcdfGauges(GaugeSource):
                     plausible.amount_fault(amounts_mm[time, station], periods_min[time]),
                 )
             self.rejections.count += len(news[MAX_LISTED_REJECTIONS:])
-            self.blanked_count += len(news)
+            self.blanked.update((self.stations[at].name, int(times[time])) for time, at in news)
             amounts_mm[wrong] = np.nan
         self._reported[span] = True
 

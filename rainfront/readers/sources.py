@@ -31,7 +31,7 @@ class GaugeSource(ABC):
     stations: tuple[Station, ...]
     times: Integers  # the distinct times of its readings, ascending and never empty
     reading_count: int
-    blanked_count: int  # the readings so far that are NaN because their amount was rejected
+    blanked: set[tuple[str, Time]]  # the readings so far that are NaN as their amount was rejected
     rejections: Rejections  # grows as the file is read
 
     @abstractmethod

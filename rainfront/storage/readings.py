@@ -60,11 +60,11 @@ def save(connection: Connection, stored: StoredDomain, new: Readings) -> SavedRe
     """Merge readings, numbered by the domain's stations, into their minutes."""
     changed, sent, known_times = [], [], []
     for part in _far_apart(new):
-        before, since = _minutes_around(connection, stored.id, part)
+        before, affected = _minutes_around(connection, stored.id, part)
         old = [unpack_minute(row.raw or row.packed, row.time, new.stations) for row in before]
         raw = join_readings(new.stations, [*old, part]).without_repeats()
         resolved = resolve_readings(raw, stored.domain.gauges.period_min)
-        changed += _write(connection, stored.id, before, raw, resolved, since)
+        changed += _write(connection, stored.id, before, raw, resolved, affected)
         at_sent_times = resolved.select(np.isin(resolved.time, part.time))
         known_times.append(at_sent_times.time)
         sent.append(at_sent_times.select(np.isin(_keys(at_sent_times), _keys(part))))
@@ -84,8 +84,8 @@ def _far_apart(readings: Readings) -> Iterator[Readings]:
 
 def _minutes_around(
     connection: Connection, domain_id: int, new: Readings
-) -> tuple[list[Row[Any]], Time]:
-    """The minutes that `new` can change with those they depend on, and the first of the former."""
+) -> tuple[list[Row[Any]], range]:
+    """The minutes that `new` can change with those they depend on, and the times of the former."""
     first, last = int(new.time[0]), int(new.time[-1])
     mine = _MINUTES.c.domain_id == domain_id
     since, until = first - RESOLVE_LOOKAHEAD_S, last + RESOLVE_LOOKBACK_S
@@ -95,11 +95,11 @@ def _minutes_around(
         all_stated
         and connection.scalar(select(_MINUTES.c.time).where(*unresolved).limit(1)) is None
     ):
-        span, since = (first, last), first
+        span = since, until = first, last
     else:
-        span = since - RESOLVE_LOOKBACK_S, until
+        span = since - RESOLVE_LOOKBACK_S, until + RESOLVE_LOOKAHEAD_S
     found = connection.execute(select(_MINUTES).where(mine, _MINUTES.c.time.between(*span)))
-    return list(found), since
+    return list(found), range(since, until + 1)
 
 
 def _write(
@@ -108,11 +108,11 @@ def _write(
     before: list[Row[Any]],
     raw: Readings,
     resolved: Readings,
-    since: Time,
+    affected: range,
 ) -> list[Span]:
-    """Store the minutes from `since` on that have changed. Gives those whose rain has."""
+    """Store those of the `affected` minutes that have changed. Gives those whose rain has."""
     stored, rows, changed = {row.time: row for row in before}, [], []
-    for time in np.unique(raw.time[raw.time >= since]).tolist():
+    for time in filter(affected.__contains__, np.unique(raw.time).tolist()):
         as_sent, minute = (
             each.select(slice(*each.time.searchsorted([time, time + 1])))
             for each in (raw, resolved)

@@ -64,8 +64,9 @@ def test_a_gauge_that_reports_more_often_than_assumed_keeps_its_rain():
     assert station_rates(domain, HOUR, readings(rows))[:, 0].sum() / 10 == pytest.approx(3)
 
 
-def test_totals_of_an_unstated_longer_period_are_unknown_and_not_scaled_up():
-    assert corner_rates(readings([(0, minute, 1, 0) for minute in range(2, 61, 2)])) == {}
+def test_totals_of_an_unstated_longer_period_are_not_scaled_up():
+    rates = corner_rates(readings([(0, minute, 1, 0) for minute in range(2, 61, 2)]))
+    assert set(rates.values()) == {30}
 
 
 def test_one_lost_minute_is_bridged_and_a_silent_gauge_is_not_dry():

@@ -121,3 +121,11 @@ def test_a_changed_grid_starts_afresh_and_reads_the_uploads_that_still_wait(star
     back = start()
     back.work()
     assert back.issued() == [6, 18]
+
+
+def test_a_rejected_amount_does_not_erase_the_stored_one(start_sqlite):
+    service = start_sqlite()
+    service.send(rows([1]))
+    service.send(rows([1], "a", -999) + rows([1], "b", None) + rows([1], "c", 2))
+    stored = [service.get(f"stations/{name}/readings")["readings"][0]["rain_mm"] for name in "abc"]
+    assert stored == [0.1, None, 2]

@@ -55,7 +55,9 @@ class StationRows(GaugeSource):
         self.rejections = self._rejections()
         self._readings = self._as_readings(rows)
         self.stations, self.reading_count = self._readings.stations, len(self._readings)
-        self.blanked_count = int(rows.blanked.sum())
+        blanked = rows.select(rows.blanked)
+        names = (self._names[name] for name in blanked.name)
+        self.blanked = set(zip(names, plausible.nearest_minute(blanked.time).tolist(), strict=True))
         self.times = self._readings.time[changes(self._readings.time)]
 
     def read(self, after: Time, until: Time) -> Readings:

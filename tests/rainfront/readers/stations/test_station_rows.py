@@ -140,7 +140,7 @@ def test_a_row_with_a_bad_amount_is_rejected_and_stays_as_unknown(read, refusal,
     source, readings = read(CLEAN.replace(HEADER, f"{HEADER}\n{line}\n"))
     assert listed(readings) == [*RIGHT[:2], ("b", 1, 2, 0, None, 0), RIGHT[2]]
     [rejection] = source.rejections.listed
-    assert (source.rejections.count, source.blanked_count, rejection.where) == (1, 1, "line 3")
+    assert (source.rejections.count, len(source.blanked), rejection.where) == (1, 1, "line 3")
     assert reason in rejection.reason
     assert "no valid row" in refusal(f"{HEADER}\n{line}")
 
