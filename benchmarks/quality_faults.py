@@ -29,6 +29,7 @@ NEIGHBOURS = 5
 FAULTS_AT_ONCE = 8
 WET_FAULT_MIN = 240
 STEP_MIN = 6
+COARSE_PERIODS_MIN = (5, 15, 60)
 PHOENIX_GRID = Grid(x_first=-113.4, y_first=32.6, dx=0.05, dy=0.05, columns=45, rows=37)
 
 
@@ -241,6 +242,22 @@ def report_planted(findings: Findings) -> None:
         print(f"  frame RMSE with gaps {way}: {np.sqrt(findings.share(way, 'cells')):.5f} mm")
 
 
+def report_coarse(years: list[Path]) -> None:
+    """The rain discarded if the same gauges reported less often."""
+    rain_mm, discarded_mm = np.zeros((2, len(COARSE_PERIODS_MIN)))
+    for record in map(Record, years):
+        for start in range(DAY_MIN, record.minutes - DAY_MIN + 1, DAY_MIN):
+            minutes_mm = record.amounts_mm(start - LOOKBACK_MIN, start + DAY_MIN)
+            for at, period_min in enumerate(COARSE_PERIODS_MIN if (minutes_mm > 0).any() else ()):
+                readings = minutes_mm.reshape(-1, period_min, len(record.stations))
+                spread_mm = readings.mean(axis=1).repeat(period_min, axis=0)
+                flags = check(spread_mm, record.stations, DAY_MIN, period_min=period_min)
+                rain_mm[at] += np.nansum(spread_mm[-DAY_MIN:])
+                discarded_mm[at] += np.nansum(spread_mm[-DAY_MIN:][flags > 0])
+    for period_min, share in zip(COARSE_PERIODS_MIN, discarded_mm / rain_mm, strict=True):
+        print(f"  rain discarded, summed to {period_min} minutes: {share:.3%}")
+
+
 def meets_targets(findings: Findings) -> bool:
     return (
         min(findings.caught("spike", 1), findings.caught("reset", 1)) >= 0.95
@@ -293,6 +310,7 @@ def main() -> bool:
     print(f"Phoenix {arguments.split}: {findings.sums['cpu s'] / len(years):.1f} s to check a year")
     report_untouched(findings)
     report_planted(findings)
+    report_coarse(years)
     for name, period_min in [("openmrg_gauges", 1), ("singapore", 5), ("openrainer", 15)]:
         record, untouched = Record(arguments.gauges / f"{name}.nc", period_min), Findings()
         for _, amounts_mm, flags, _ in record.days():

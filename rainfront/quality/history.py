@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from rainfront.arrays import Floats, Integers, Mask
 from rainfront.domain import MAX_PERIOD_MIN
@@ -102,6 +103,12 @@ class Rain:
         pairs = Stretches(stretches.row - first - lag_min, column, stretches.length_min - lag_min)
         return differs.over(pairs) == 0
 
+    def latest_repeat(self, length_min: int, lag_min: int) -> Mask:
+        """(judged minute, station): none of the last minutes differs from `lag_min` before it."""
+        amounts_mm = self.amounts_mm[FIRST_ROW + 1 - length_min - lag_min :]
+        differs = np.abs(amounts_mm[lag_min:] - amounts_mm[:-lag_min]) > 0
+        return np.logical_not(sliding_window_view(differs, length_min, axis=0).any(axis=2))
+
     @cached_property
     def _units(self) -> Tally:
         return Tally(self.amounts_mm, lambda mm: np.fmax(mm, 0) * _UNITS_PER_MM, np.int32)
@@ -126,10 +133,15 @@ class History:
 
         def qualifies(cases: Integers | slice, others: Integers) -> Mask:
             theirs = stretches.select(cases).at(others)
-            return self.gauges.covers(theirs) & ~self.blocked[theirs.row, others]
+            covers = self.gauges.covers(theirs)
+            return covers & ~self.blocked[theirs.row, others] if self._any_blocked else covers
 
         found = self.network.witnesses(stretches.station, qualifies, reach_km)
         return stretches.at(found), found != NOBODY
+
+    @cached_property
+    def _any_blocked(self) -> bool:
+        return bool(self.blocked[FIRST_ROW:].any())
 
     def periods_min(self, stretches: Stretches) -> Integers:
         """The period of each stretch's last reading."""

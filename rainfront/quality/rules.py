@@ -11,12 +11,20 @@ from rainfront.arrays import Floats, Integers, Mask
 from rainfront.quality.history import FIRST_ROW, LOOKBACK_MIN, History, Rain, Stretches, judged
 
 _STUCK_MIN = 45
-_STUCK_READINGS = 4
 _STUCK_MM = 1.95
+# Readings of a few tips are often equal by chance; heavy ones are not, and do harm sooner.
+_STUCK_READINGS = 8
+_FEWEST_STUCK_READINGS = 4
+_HEAVY_MM_H = 24.95
 _LONGEST_CYCLE_MIN = 6
 # Every cycle up to the longest divides one of these.
 _LAGS_MIN = (10, 12)
-_ALIKE_FACTOR = 1.5
+_ALIKE_FACTOR = 3
+# Heavy rain is never exactly even from minute to minute, so it needs closer support.
+_CLOSELY_ALIKE_FACTOR = 1.5
+_COARSE_PERIOD_MIN = 5
+# One witness may be the faulty one, or lie outside the rain.
+_FEWEST_WITNESSES = 2
 
 _SLOT_MIN = 30
 _WET_SLOTS = 6
@@ -24,7 +32,10 @@ _WET_SLOTS = 6
 _WET_SLOTS_IN_COMPANY = 8
 _FALSE_RAIN_MM = 0.95
 _TRACE_SHARE = 0.05
-_DRY_WITNESSES = 2
+# A downpour at a gauge that has been wet for hours: a fault goes on much as it began.
+_SURGE_MM = 2.95
+_SURGE_FACTOR = 3
+_ONSET_SLOTS = 4
 
 _MAJORITY = 3
 _MISSED_BY_MAJORITY_MM = 9.95
@@ -38,7 +49,10 @@ _STILL_RAINING_MIN = 20
 
 def stuck(history: History) -> Iterator[Stretches]:
     """One amount or rhythm over and over, unless the gauges around or the radar see the like."""
-    for cases in judged(history.gauges.latest_mm(_LONGEST_CYCLE_MIN) > 0):
+    gauges = history.gauges
+    # Spares the full test nearly all real rain.
+    may_repeat = np.any([gauges.latest_repeat(_LONGEST_CYCLE_MIN, lag) for lag in _LAGS_MIN], 0)
+    for cases in judged(may_repeat & (gauges.latest_mm(_LONGEST_CYCLE_MIN) > 0)):
         yield _stuck_among(cases, history)
 
 
@@ -64,20 +78,33 @@ def _stuck_among(cases: Stretches, history: History) -> Stretches:
     for cycles in (1, 2):
         earlier = cases.last(_LONGEST_CYCLE_MIN, ago_min=cycles * _LONGEST_CYCLE_MIN)
         cases = cases.select(gauges.total_mm(earlier) > 0)
-    # A reading spread over its period repeats by itself.
-    length_min = (_STUCK_READINGS - 1) * history.periods_min(cases) + 1
-    cases = cases._replace(length_min=np.maximum(length_min, _STUCK_MIN))
-    cases = cases.select(gauges.total_mm(cases) >= _STUCK_MM)
+    cases = _long_enough_to_be_stuck(cases, history)
     if cases.row.size:
         cases = cases.select(_is_rhythmic(gauges, cases) & gauges.covers(cases))
     if not cases.row.size:
         return cases
     # At any distance, so that rain which is constant everywhere is believed in any network.
     theirs, present = history.witnesses(cases, reach_km=np.inf)
-    own_mm = gauges.total_mm(cases)
-    alike = _is_alike(gauges.total_mm(theirs), own_mm) | _is_rhythmic(gauges, theirs)
-    cleared = 2 * (alike & present).sum(axis=0) >= present.sum(axis=0)
-    return cases.select(~cleared & ~_is_alike(history.radar_mm(cases), own_mm))
+    own_mm, radar_mm = gauges.total_mm(cases), history.radar_mm(cases)
+    implausible = _is_heavy(gauges, cases) & (history.periods_min(cases) < _COARSE_PERIOD_MIN)
+    factor = np.where(implausible, _CLOSELY_ALIKE_FACTOR, _ALIKE_FACTOR)
+    alike = _is_alike(gauges.total_mm(theirs), own_mm, factor) | _is_rhythmic(gauges, theirs)
+    in_favour, against = (present & alike).sum(axis=0), (present & ~alike).sum(axis=0)
+    outvoted = (against > in_favour) & (against + np.isfinite(radar_mm) >= _FEWEST_WITNESSES)
+    return cases.select(outvoted & ~_is_alike(radar_mm, own_mm, factor))
+
+
+def _long_enough_to_be_stuck(cases: Stretches, history: History) -> Stretches:
+    """The stretches that must repeat, less those with too little rain or too few readings."""
+    gauges, period_min = history.gauges, history.periods_min(cases)
+    # A reading spread over its period repeats by itself, so one minute of the oldest will do.
+    fewest_min = (_FEWEST_STUCK_READINGS - 1) * period_min + 1
+    usual_min = np.minimum(_STUCK_READINGS - 1, FIRST_ROW // period_min) * period_min + 1
+    heavy = _is_heavy(gauges, cases._replace(length_min=fewest_min))
+    length_min = np.where(heavy, fewest_min, usual_min)
+    cases = cases._replace(length_min=np.maximum(length_min, _STUCK_MIN))
+    enough = (gauges.known_min(cases) >= fewest_min) & (gauges.total_mm(cases) >= _STUCK_MM)
+    return cases.select(enough)
 
 
 def _false_rain_among(cases: Stretches, history: History) -> Stretches:
@@ -95,15 +122,16 @@ def _false_rain_among(cases: Stretches, history: History) -> Stretches:
     trace_mm, radar_mm = _TRACE_SHARE * gauges.total_mm(cases), history.radar_mm(cases)
     wet_around = (present & (gauges.total_mm(theirs) > trace_mm)).sum(axis=0)
     alone = wet_around <= (wet_slots >= _WET_SLOTS_IN_COMPANY)
-    by_gauges = (present.sum(axis=0) - wet_around >= _DRY_WITNESSES) & ~(radar_mm > trace_mm)
+    by_gauges = (present.sum(axis=0) - wet_around >= _FEWEST_WITNESSES) & ~(radar_mm > trace_mm)
     by_radar = (radar_mm <= trace_mm) & (wet_around == 0)
-    return cases.select((alone & by_gauges) | by_radar)
+    return cases.select(((alone & by_gauges) | by_radar) & ~_surges(gauges, cases))
 
 
 def _false_zero_among(cases: Stretches, history: History, raining: Mask) -> Stretches:
     gauges = history.gauges
     theirs, present = history.witnesses(cases)
-    wet_now = (present & raining[theirs.row - FIRST_ROW, theirs.station]).sum(axis=0)
+    at = (theirs.row - FIRST_ROW) * raining.shape[1] + theirs.station  # flat: much the faster
+    wet_now = (present & raining.take(at)).sum(axis=0, dtype=np.uint8)
     near_rain = (wet_now > 0) | (history.radar_mm(cases.last(_STILL_RAINING_MIN)) > 0)
     kept = np.flatnonzero(near_rain & gauges.covers(cases))
     cases, present, wet_now = cases.select(kept), present[:, kept], wet_now[kept]
@@ -122,8 +150,20 @@ def _is_rhythmic(gauges: Rain, stretches: Stretches) -> Mask:
     return repeats & (gauges.total_mm(stretches) > 0)
 
 
-def _is_alike(their_mm: Floats, own_mm: Floats) -> Mask:
-    return (their_mm <= own_mm * _ALIKE_FACTOR) & (own_mm <= their_mm * _ALIKE_FACTOR)
+def _surges(gauges: Rain, stretches: Stretches) -> Mask:
+    """Whether the latest slot is heavy, and far wetter than those that began the stretch."""
+    onset_min = _ONSET_SLOTS * _SLOT_MIN
+    onset = stretches.last(onset_min, ago_min=stretches.length_min - onset_min)
+    least_mm = np.maximum(_SURGE_MM, _SURGE_FACTOR * gauges.total_mm(onset) / _ONSET_SLOTS)
+    return gauges.total_mm(stretches.last(_SLOT_MIN)) >= least_mm
+
+
+def _is_heavy(gauges: Rain, stretches: Stretches) -> Mask:
+    return 60 * gauges.total_mm(stretches) >= _HEAVY_MM_H * stretches.length_min
+
+
+def _is_alike(their_mm: Floats, own_mm: Floats, factor: Floats) -> Mask:
+    return (their_mm <= own_mm * factor) & (own_mm <= their_mm * factor)
 
 
 def _may_miss_rain(history: History, raining: Mask) -> Mask:

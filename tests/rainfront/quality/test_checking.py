@@ -100,6 +100,94 @@ def test_an_hourly_gauge_is_stuck_from_its_fourth_equal_reading(flags_of):
     assert (flags[240:] == Flag.STUCK).all()
 
 
+def readings(period_min, *gauges_mm):
+    """Each gauge's readings, spread over their minutes."""
+    return (np.array(gauges_mm, np.float32).T / period_min).repeat(period_min, axis=0)
+
+
+ORDINARY_RAIN_MM = {
+    "steady, twice to three times the neighbours": [
+        [3] * 8,
+        [1, 1.2, 0.8, 1, 1.4, 1, 0.6, 1],
+        [1.6, 1.2, 1.8, 1.4, 2, 1.6, 1.2, 1.4],
+    ],
+    "one tip of a large bucket in each reading": [
+        [1] * 12,
+        [0, 1, 0, 1, 1, 0, 0, 1, 0, 1, 1, 0],
+        [1, 0, 0, 1, 0, 1, 0, 1, 1, 0, 0, 1],
+        [0, 1, 1, 0, 0, 1, 0, 0, 1, 0, 1, 0],
+    ],
+    "runs of equal readings by chance": [
+        [1, 1.2, 1, 1, 1, 1, 1.2, 1.4, 1.2, 1.2, 1.2, 1.2, 1, 1.4, 1, 1.2],
+        [0.8, 1, 0.6, 0.2, 1.4, 0.6, 0.6, 0.2, 1, 0.4, 0.6, 0.4, 0.4, 0.2, 0.4, 0.2],
+        [0.2, 0.2, 0.4, 0.2, 1, 0.2, 0.2, 0.4, 0.6, 0.2, 0.6, 0.4, 0.2, 0.2, 0.8, 0.6],
+        [0.8, 1.2, 0.8, 0, 0.4, 0.4, 0.6, 0.8, 0.8, 1, 0.2, 0.8, 1.2, 0.4, 0.2, 0.2],
+        [0.4, 0.4, 0.4, 0.6, 0.6, 0.2, 0.6, 0.2, 0.6, 0.2, 0, 1, 0.4, 0.6, 1, 1],
+    ],
+}
+
+
+@pytest.mark.parametrize("period_min", [5, 15, 30, 60])
+@pytest.mark.parametrize("rain", ORDINARY_RAIN_MM)
+def test_ordinary_rain_in_coarse_readings_is_kept(flags_of, rain, period_min):
+    amounts_mm = readings(period_min, *ORDINARY_RAIN_MM[rain])
+    assert not flags_of(amounts_mm, period_min=period_min).any()
+
+
+@pytest.mark.parametrize(
+    ("period_min", "reading_mm", "believed"), [(15, 1, 7), (15, 10, 3), (30, 1, 7), (60, 1, 3)]
+)
+def test_light_readings_must_repeat_more_often_than_heavy_ones(
+    flags_of, period_min, reading_mm, believed
+):
+    amounts_mm = readings(period_min, [0] + [reading_mm] * 9, [0] * 10, [0] * 10)
+    flags = flags_of(amounts_mm, 200, period_min=period_min)[period_min:, 0]
+    assert not flags[: believed * period_min].any()
+    assert (flags[believed * period_min :] == Flag.STUCK).all()
+
+
+@pytest.mark.parametrize("period_min", [15, 60])
+def test_the_first_three_readings_of_a_record_are_never_stuck(flags_of, period_min):
+    amounts_mm = readings(period_min, [40] * 4, [0] * 4, [0] * 4)
+    flags = flags_of(amounts_mm, period_min=period_min)[:, 0]
+    assert flags.tolist() == [Flag.OK] * 3 * period_min + [Flag.STUCK] * period_min
+
+
+def test_it_takes_two_witnesses_to_call_a_gauge_stuck(flags_of):
+    amounts_mm = dry(3)[:120]
+    amounts_mm[:, 0] = 0.5
+    assert not flags_of(amounts_mm[:, :2]).any()
+    assert flags_of(amounts_mm)[-1, 0] == Flag.STUCK
+    assert flags_of(amounts_mm[:, :2], radar_mm=dry(2)[:120])[-1, 0] == Flag.STUCK
+
+
+@pytest.mark.parametrize(
+    ("period_min", "mm_per_min", "flag"), [(1, 0.2, Flag.OK), (5, 1, Flag.OK), (1, 1, Flag.STUCK)]
+)
+def test_half_as_much_rain_around_clears_all_but_heavy_and_even_minutes(
+    flags_of, period_min, mm_per_min, flag
+):
+    around_mm = showers(4, period_min * mm_per_min / 2)[:60].T
+    amounts_mm = readings(period_min, [period_min * mm_per_min] * 60, *around_mm)
+    assert flags_of(amounts_mm, period_min=period_min).max() == flag
+
+
+def test_rain_that_builds_to_a_downpour_is_kept_but_leaves_no_lasting_spot(flags_of):
+    amounts_mm = readings(60, [2, 3, 5, 8, 6, 4, 3, 2, 1, 1], *np.zeros((4, 10)))
+    flags = flags_of(amounts_mm, period_min=60)[:, 0]
+    assert not flags[:240].any()
+    assert (flags[300:] == Flag.FALSE_RAIN).all()
+
+
+def test_a_cloudburst_survives_at_a_gauge_that_has_dripped_for_hours(flags_of):
+    amounts_mm = dry()
+    amounts_mm[:, 3] = showers(mm_per_min=0.02)[:, 0]
+    amounts_mm[300:330, 3] += 3 + showers()[:30, 0]
+    flags = flags_of(amounts_mm)[:, 3]
+    assert flags[299] == Flag.FALSE_RAIN
+    assert not flags[300:330].any()
+
+
 @pytest.mark.parametrize("mm_per_min", [0.015, 0.1, 2])
 def test_irregular_rain_for_hours_among_dry_gauges_is_false(flags_of, mm_per_min):
     amounts_mm = dry()
