@@ -48,6 +48,9 @@ class SumChangedError(Exception):
 
 
 _SPAN = ("kind", "span_s", "start", "stop")
+_UPDATE_IF_UNCHANGED = update(scores).where(
+    *(column == bindparam(f"was_{column.name}") for column in (*scores.primary_key, scores.c.cases))
+)
 
 
 def sums_holding(
@@ -68,13 +71,13 @@ def sums_holding(
 def save(connection: Connection, domain_id: int, sums: list[Sum]) -> None:
     """Store sums that hold one case more than when they were read."""
     for each in sums:
+        row = {"domain_id": domain_id, **each._asdict()}
         if each.cases == 1:
-            connection.execute(insert(scores), {"domain_id": domain_id, **each._asdict()})
+            connection.execute(insert(scores), row)
             continue
-        key = [scores.c[name] == value for name, value in zip(Sum._fields[:4], each, strict=False)]
-        unchanged = scores.c.domain_id == domain_id, *key, scores.c.cases == each.cases - 1
-        values = {"cases": each.cases, "packed": each.packed}
-        if not connection.execute(update(scores).where(*unchanged), values).rowcount:
+        was = {f"was_{column.name}": row[column.name] for column in scores.primary_key}
+        new = {"was_cases": each.cases - 1, "cases": each.cases, "packed": each.packed}
+        if not connection.execute(_UPDATE_IF_UNCHANGED, was | new).rowcount:
             raise SumChangedError
 
 
