@@ -2,13 +2,18 @@ FROM python:3.11-slim-bookworm AS build
 WORKDIR /source
 COPY . .
 RUN python -m venv /opt/rainfront \
-    && /opt/rainfront/bin/pip install --no-cache-dir --constraint constraints.txt .
+    && /opt/rainfront/bin/pip install --no-cache-dir --constraint constraints.txt '.[formats]'
 
 FROM build AS build-gpu
-RUN /opt/rainfront/bin/pip install --no-cache-dir --constraint constraints.txt '.[gpu]'
+RUN /opt/rainfront/bin/pip install --no-cache-dir --constraint constraints.txt '.[formats,gpu]'
 
 FROM python:3.11-slim-bookworm AS runtime
-RUN useradd --uid 10001 --no-log-init --create-home --home-dir /data rainfront
+# The GDAL in rasterio's wheel needs Expat. Debian drops old versions, so a pin would soon fail.
+# hadolint ignore=DL3008
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends libexpat1 \
+    && rm -rf /var/lib/apt/lists/* \
+    && useradd --uid 10001 --no-log-init --create-home --home-dir /data rainfront
 COPY --from=build /opt/rainfront /opt/rainfront
 # On this address the service does not start without RAINFRONT_API_KEY.
 ENV PATH=/opt/rainfront/bin:$PATH \
