@@ -134,7 +134,7 @@ def test_replayed_raw_radar_gives_the_offline_frames(rainfront, serve, monkeypat
     service = serve("domains.toml")
 
     def request(method, url, **options):
-        service.work()
+        service.wait(1 / 60)
         return service.http.request(method, url, **options)
 
     monkeypatch.setattr(httpx, "Client", lambda **_: SimpleNamespace(request=request))

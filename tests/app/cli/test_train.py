@@ -86,7 +86,7 @@ def test_the_services_settled_frames_train(run, tmp_path):
     with database.write() as connection:
         for time, field in zip(TIMES.tolist(), SHOWERS, strict=True):
             for tick in (time, time + 300):
-                frames.save(connection, stored.id, Frame(tick, field, "both"), None, tick)
+                frames.add(connection, stored.id, Frame(tick, field, "both"), tick)
         frames.settle(connection, stored.id, TIMES[-5])
     database.engine.dispose()
     run(line)

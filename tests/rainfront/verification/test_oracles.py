@@ -249,7 +249,8 @@ def test_gauge_scores_equal_the_referee(case, referee):
     rain = referee["reference_grid"](gauges, 0.05).precipitation_rate.astype("float32")
     corner = {"x_first": float(rain.lon[0]), "y_first": float(rain.lat[0])}
     grid = Grid(**corner, dx=0.05, dy=0.05, columns=rain.lon.size, rows=rain.lat.size)
-    domain, readings = make_domain("phoenix", grid=grid), minute_readings(gauges)
+    domain = make_domain("phoenix", grid=grid, gauges={"check": False})  # as the referee has none
+    readings = minute_readings(gauges)
     times = rain.time.values.astype("datetime64[s]").astype(int)
     ours, theirs = Tally(), 0
     for i in referee["issue_indices"](rain, 8):
