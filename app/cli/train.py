@@ -85,6 +85,9 @@ def train(
     sampling: Annotated[
         float, _option("Training", "Share of the run with scheduled sampling.")
     ] = 0,
+    calibrate_on_training: Annotated[
+        bool, _option("Training", "If validation has few heavy storms.", "--calibrate-on-training")
+    ] = False,
     seed: Annotated[int, _option("Training", "For the first weights and the batches.")] = 0,
 ) -> None:
     """Train a network, and write a folder that works as a --model."""
@@ -134,9 +137,11 @@ def train(
         recorder = Recorder(cache, tell, progress, named, cells, step, tip or [])
         recordings = [_of_service(recorder, data_dir)] if service else recorder.of_files(paths)
         held_out = recorder.of_files(held_out_paths) if validation else []
-        command = shlex.join(["rainfront", *sys.argv[1:]])
+        command = shlex.join(["rainfront", *(word for word in sys.argv[1:] if word != "--resume")])
         origin = design or _of_this_kind(candidates, recordings[0])
-        run = Run(origin, recipe, budget, _made(out), cache, progress, command)
+        run = Run(
+            origin, recipe, budget, _made(out), cache, progress, command, calibrate_on_training
+        )
         print(_summary(out, run.train(recordings, held_out)))
 
 

@@ -41,6 +41,7 @@ HORIZON_MIN = 120
 _MOVING = View(moving=True, step_min=15, past_steps=4)
 _MOVING_EVERY_MIN = 10
 _MOST_CASES = 1000
+_MOST_CALIBRATION_CASES = 4000
 _CELL_LEEWAY = 1.25
 # Cells that are merged before the network sees them may be this many times finer still.
 _MERGED_LEEWAY = 4
@@ -55,6 +56,8 @@ class Run:
     cache: Path
     progress: Progress
     command: str = ""
+    # Its heaviest rain comes from more storms than that of a short validation period.
+    calibrate_on_training: bool = False
 
     def train(self, recordings: Sequence[Recording], validation: Sequence[Recording]) -> Card:
         """With no `validation`, the latest rain is held out. A checkpoint in `out` is resumed."""
@@ -72,7 +75,8 @@ class Run:
             "validation_loss": {str(step): round(loss, 6) for step, loss in fitter.course.losses},
         }
         card = card.model_copy(update={"command": self.command, "training": course})
-        return write_model_folder(network, self._validated(network, card, held_out), self.out)
+        card = self._validated(network, card, training, held_out)
+        return write_model_folder(network, card, self.out)
 
     def fit(
         self, network: RecurrentStack, view: View, training: list[Windows], held_out: list[Windows]
@@ -142,20 +146,31 @@ class Run:
             load_exported(network, start.folder, start.card)
         return network, card
 
-    def _validated(self, network: RecurrentStack, card: Card, held_out: list[Windows]) -> Card:
+    def _validated(
+        self, network: RecurrentStack, card: Card, training: list[Windows], held_out: list[Windows]
+    ) -> Card:
         """Through ONNX, as it will be served."""
         with TemporaryDirectory() as draft, self.progress("Validating") as show:
             exported = write_model_folder(network, card, Path(draft))
             served = NetworkForecaster(card.architecture, Path(draft), exported)
             cases = outcomes(served, held_out, lambda done: show(done / 2))
             flow = outcomes(FALLBACK, held_out, lambda done: show((1 + done) / 2))
-        calibration = calibrate(cases)
+            alike = self._calibration_sets(training, held_out)
+            calibration = calibrate(outcomes(served, alike, show) if alike else cases)
         validation = Validation(
             cases=len(cases),
             network=scores(sums_of(cases, calibration)),
             optical_flow=scores(sums_of(flow)),
         )
         return card.model_copy(update={"calibration": calibration, "validation": validation})
+
+    def _calibration_sets(self, training: list[Windows], held_out: list[Windows]) -> list[Windows]:
+        """None where the validation cases serve."""
+        if not self.calibrate_on_training:
+            return []
+        grids = {each.recording.grid for each in held_out}
+        alike = [cases_among(each) for each in training if each.recording.grid in grids]
+        return thinned(alike, _MOST_CALIBRATION_CASES)
 
 
 def _normalisation(design: Design, training: list[Windows]) -> Normalisation:

@@ -17,7 +17,7 @@ from rainfront.verification.pointwise import equitable_threat
 THRESHOLDS_MM = (0.1, 1.0, 2.5, 8.0, 15.0)
 
 # Cases are kept at a lattice of their cells, so that all of them fit in memory.
-_MOST_CELLS = 1_000_000
+_CELLS_KEPT = 1_000_000
 _KNOTS_MM = np.array([0.03, 0.1, 0.3, 1, 2.5, 5, 8, 15, 30])
 _LEAST_EVENTS = 100
 _ROUNDS = 4
@@ -41,7 +41,7 @@ def outcomes(
     model: Forecaster, sets: Sequence[Windows], show: Callable[[float], None]
 ) -> list[Outcome]:
     cells = sum(len(each) * math.prod(each.recording.grid.shape) for each in sets)
-    stride = math.ceil(math.sqrt(cells / _MOST_CELLS))
+    stride = max(1, round(math.sqrt(cells / _CELLS_KEPT)))
     lattice = np.s_[:, ::stride, ::stride]
     found: list[Outcome] = []
     for windows in sets:

@@ -75,6 +75,15 @@ def test_gauges_train_at_several_resolutions_with_validation_of_their_own(run, t
     assert all("later.csv" in line for line in card.training["validation_data"])
 
 
+def test_calibration_follows_the_cases_that_it_is_told_to(run, tmp_path):
+    radar_file(tmp_path / "light.nc", TIMES + 86_400, SHOWERS / 20)
+    highest_mm = []
+    for out in ("validation", "training --calibrate-on-training"):
+        run(f"train radar.nc --validation light.nc {TINY} --out {out}")
+        highest_mm.append(read_card(tmp_path / out.split()[0]).calibration[0].calibrated_mm_h[-1])
+    assert highest_mm[0] <= 1 < 5 <= highest_mm[1]
+
+
 def test_the_services_settled_frames_train(run, tmp_path):
     domain = make_domain("here", grid=flat_grid(16, 16), step_min=15, cadence_min=5)
     (tmp_path / "d.toml").write_text(domain_toml(domain))
