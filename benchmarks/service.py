@@ -44,17 +44,19 @@ def uploader(service: Service, past: Frames) -> Callable[[], None]:
 
 def main() -> int:
     past = first_hour()
-    domain = make_domain(
-        "default", grid=past.grid, step_min=STEP_MIN, replay=True, model="optical-flow"
-    )
     with ExitStack() as stack:
         database_url = stack.enter_context(PostgresServer()).create_database()
+        production = database_url, stack.enter_context(RedisServer()).url
         modes = {
-            "embedded": (),
-            "production": (database_url, stack.enter_context(RedisServer()).url),
+            "embedded, optical-flow": ("optical-flow", ()),
+            "production, optical-flow": ("optical-flow", production),
+            "embedded, auto": ("auto", ()),
         }
         contenders: dict[str, Callable[[], object]] = {}
-        for mode, urls in modes.items():
+        for mode, (model, urls) in modes.items():
+            domain = make_domain(
+                "default", grid=past.grid, step_min=STEP_MIN, replay=True, model=model
+            )
             config = Path(stack.enter_context(tempfile.TemporaryDirectory()), "domains.toml")
             config.write_text(domain_toml(domain))
             service = stack.enter_context(Service(config.parent, config, *urls))
