@@ -1,0 +1,1 @@
+"""The papers' experiments. They train networks for a long time, so `make bench` leaves them out."""
