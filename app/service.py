@@ -39,10 +39,10 @@ def connect(settings: Settings, domains: dict[str, Domain]) -> "Backend":
             check_model_name(domain.model)
         except InputError as error:
             raise InputError(f"domain {domain.name}: {error}") from None
-    return open_backend(domains, _database_url(settings), reveal(settings.redis_url))
+    return open_backend(domains, database_url_of(settings), reveal(settings.redis_url))
 
 
-def _database_url(settings: Settings) -> str:
+def database_url_of(settings: Settings) -> str:
     if url := reveal(settings.database_url):
         return url
     try:

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.analysis_gauges import read_wet_hours, report_gridding
 from benchmarks.analysis_radar import read_openmrg, read_radolan, report_merging, report_speed
-from rainfront.grid_fitting import Resolution
+from rainfront.archive.grid_fitting import Resolution
 from tests.support import DATA
 
 GAUGES = DATA / "gauges"

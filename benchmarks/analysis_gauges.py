@@ -8,12 +8,12 @@ import netCDF4
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from rainfront.analysis.merging import at_stations
+from rainfront.archive.grid_fitting import Resolution, fit_network
 from rainfront.arrays import Floats
 from rainfront.domain import GaugeSettings
+from rainfront.gauges.gridding import Gridder, earth_centred_km, station_points_km
 from rainfront.grid import Grid
-from rainfront.grid_fitting import Resolution, fit_network
-from rainfront.gridding import Gridder, earth_centred_km, station_points_km
-from rainfront.merging import at_stations
 from rainfront.observations import Station
 
 REACH_KM = GaugeSettings().reach_km

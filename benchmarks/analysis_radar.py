@@ -9,10 +9,10 @@ import numpy as np
 
 from benchmarks.analysis_gauges import REACH_KM, read_stations
 from benchmarks.timing import best_times_s, report_speedup
+from rainfront.analysis.merging import Pairs, at_stations, look_back_steps, merge
 from rainfront.arrays import Floats
+from rainfront.gauges.gridding import gridder_for
 from rainfront.grid import WGS84, Grid, transformer
-from rainfront.gridding import gridder_for
-from rainfront.merging import Pairs, at_stations, look_back_steps, merge
 from rainfront.observations import Station
 
 STEP_MIN = 5

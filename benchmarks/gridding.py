@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import best_times_s, report_speedup
 from rainfront.domain import make_domain
-from rainfront.gridding import Gridder
+from rainfront.gauges.gridding import Gridder
 from rainfront.observations import Station
 
 STATIONS = 1835

@@ -10,8 +10,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from rainfront.gauges.gridding import Gridder
 from rainfront.grid import Grid
-from rainfront.gridding import Gridder
 from rainfront.observations import Station
 from rainfront.quality import FILL_CONTEXT_MIN, LOOKBACK_MIN, check, fill_gaps
 

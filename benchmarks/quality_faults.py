@@ -18,8 +18,8 @@ import xarray as xr
 from scipy.spatial.distance import cdist
 
 from rainfront.arrays import Floats, Integers
+from rainfront.gauges.gridding import earth_centred_km, gridder_for
 from rainfront.grid import Grid
-from rainfront.gridding import earth_centred_km, gridder_for
 from rainfront.observations import Station
 from rainfront.quality import LOOKBACK_MIN, Flag, check, fill_gaps
 

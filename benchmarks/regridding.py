@@ -16,7 +16,7 @@ from scipy.ndimage import gaussian_filter
 from benchmarks.timing import best_times_s, report_speedup
 from rainfront.arrays import Floats
 from rainfront.grid import Grid
-from rainfront.regridding import regrid
+from rainfront.radar.regridding import regrid
 
 TARGET_SPEEDUP = 5
 

@@ -9,12 +9,17 @@ from pathlib import Path
 
 import numpy as np
 
-from rainfront.clutter import LOOKBACK_S, remove_speckle, speckle_cells, without_standing_clutter
 from rainfront.domain import make_domain
 from rainfront.observations import Scan
+from rainfront.radar.clutter import (
+    LOOKBACK_S,
+    remove_speckle,
+    speckle_cells,
+    without_standing_clutter,
+)
+from rainfront.radar.scan_fields import scan_field
 from rainfront.readers.opening import open_source
 from rainfront.readers.sources import GridSource
-from rainfront.scan_fields import scan_field
 
 SCANS = 36
 CLUTTER_MM_H = 20

@@ -13,7 +13,7 @@ from sqlalchemy import insert
 from benchmarks.timing import best_times_s
 from models.catalog import BASELINES
 from models.run import make_forecast
-from rainfront.archive import open_archive
+from rainfront.archive.stream import open_archive
 from rainfront.config import domain_toml
 from rainfront.domain import Domain, make_domain
 from rainfront.frames import Frame, Frames, stack_frames

@@ -9,7 +9,7 @@ import numpy as np
 
 from models.catalog import BASELINES, choose
 from models.run import make_forecast
-from rainfront.archive_cases import ArchiveCases, Case
+from rainfront.archive.cases import ArchiveCases, Case
 from rainfront.domain import Domain
 from rainfront.errors import InputError
 from rainfront.frames import Forecast, Frames, known_total

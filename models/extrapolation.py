@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from rainfront.advection import advect, origins, remap, sample
 from rainfront.arrays import Floats
-from rainfront.fading import fade, unexplained_change
+from rainfront.flow.advection import advect, origins, remap, sample
+from rainfront.flow.fading import fade, unexplained_change
+from rainfront.flow.motion import GAP_MIN, estimate_motion, observed_indices
+from rainfront.flow.smoothing import mean_known
 from rainfront.frames import MAX_AGE_MIN, Frames
-from rainfront.motion import GAP_MIN, estimate_motion, observed_indices
-from rainfront.smoothing import mean_known
 
 # A 1 mm bucket tips once in 20 minutes of steady 3 mm/h, so one gauge frame is mostly chance.
 _GAUGE_MEMORY_MIN = 20

@@ -7,7 +7,7 @@ import numpy as np
 
 from models.catalog import FALLBACK
 from models.run import make_forecast
-from rainfront.archive_frames import ArchiveFrames
+from rainfront.archive.frames import ArchiveFrames
 from rainfront.frames import Forecast
 from rainfront.times import MINUTE_S, Time
 

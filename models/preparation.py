@@ -18,10 +18,10 @@ import numpy as np
 from models.card import Curve, View
 from models.extrapolation import Flow
 from models.forecaster import UnfitError
-from rainfront.advection import origins, sample
 from rainfront.arrays import Floats
+from rainfront.flow.advection import origins, sample
+from rainfront.flow.smoothing import coarse_shape, mean_known, resize, shrink_known
 from rainfront.frames import Frames
-from rainfront.smoothing import coarse_shape, mean_known, resize, shrink_known
 
 
 class Case:

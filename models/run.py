@@ -8,8 +8,8 @@ from models.catalog import FALLBACK, choose
 from models.forecaster import Forecaster, UnfitError
 from models.runtime.network import NetworkForecaster
 from rainfront.arrays import Floats
-from rainfront.bridging import bridged
 from rainfront.errors import InputError
+from rainfront.flow.bridging import bridged
 from rainfront.frames import Forecast, Frames
 from rainfront.precision import rounded
 from rainfront.times import MINUTE_S, format_time

@@ -3,8 +3,8 @@
 import numpy as np
 
 from models.evaluation import evaluate
-from rainfront.archive import open_archive
-from rainfront.archive_cases import ArchiveCases
+from rainfront.archive.cases import ArchiveCases
+from rainfront.archive.stream import open_archive
 from rainfront.domain import make_domain
 from rainfront.frames import Frame
 from rainfront.grid import Grid

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rainfront.framing import Framing
-from rainfront.observed import ScanRef
-from rainfront.periods import resolve_readings
+from rainfront.analysis.framing import Framing
+from rainfront.analysis.observed import ScanRef
+from rainfront.gauges.periods import resolve_readings
 
 
 @dataclass(eq=False)

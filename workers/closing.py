@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from rainfront.analysis.framing import Framing, ticks_touched
+from rainfront.analysis.gauge_steps import context_s
 from rainfront.frames import Frame
-from rainfront.framing import Framing, ticks_touched
-from rainfront.gauge_steps import context_s
 from rainfront.storage import frames, readings, scans
 from rainfront.storage.frames import StoredFrame
 from rainfront.storage.observed import StoredObserved

@@ -11,7 +11,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from rainfront.clock import Clock
-from rainfront.sites import same_sites
+from rainfront.gauges.sites import same_sites
 from rainfront.storage import domains, frames, jobs, readings, scans
 from rainfront.storage.domains import StoredDomain
 from rainfront.storage.jobs import Job

@@ -6,7 +6,7 @@ from typing import Any
 from models.run import make_forecast
 from rainfront.domain import Domain
 from rainfront.frames import Forecast
-from rainfront.gauge_minutes import Minutes
+from rainfront.gauges.minutes import Minutes
 from rainfront.storage.frames import PackedFrames, unpack_frames
 from rainfront.storage.nowcasts import Nowcast, unpack_forecast
 from rainfront.storage.packing import Chunk

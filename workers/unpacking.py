@@ -4,14 +4,14 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from rainfront.analysis.observed import fit_scan
 from rainfront.domain import Domain
 from rainfront.errors import InputError, TooLargeError
+from rainfront.gauges.screening import screen_readings
 from rainfront.observations import Readings, Rejections
-from rainfront.observed import fit_scan
 from rainfront.readers.opening import open_source
 from rainfront.readers.settings import choose_settings
 from rainfront.readers.sources import GaugeSource, GridSource
-from rainfront.screening import screen_readings
 from rainfront.storage.jobs import UploadLabel
 from rainfront.storage.scans import PackedScan, pack
 from rainfront.times import Time

@@ -8,8 +8,8 @@ from rainfront.arrays import Mask
 from rainfront.clock import SKEW_S
 from rainfront.domain import Domain
 from rainfront.errors import InputError
+from rainfront.gauges.screening import reject
 from rainfront.observations import Readings
-from rainfront.screening import reject
 from rainfront.storage import jobs
 from rainfront.storage.domains import StoredDomain
 from rainfront.storage.jobs import Job, UploadLabel

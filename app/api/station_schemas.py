@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from app.api.schemas import Reply, Stamp
-from rainfront.observed import Verdict
+from rainfront.analysis.observed import Verdict
 from rainfront.storage.station_states import State
 
 

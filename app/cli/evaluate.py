@@ -49,7 +49,7 @@ def evaluate(
     """Score models beside persistence and optical flow, and write tables and a report."""
     from models import evaluation
     from models.catalog import check_model_name
-    from rainfront.archive_cases import ArchiveCases
+    from rainfront.archive.cases import ArchiveCases
     from rainfront.report.folder import REPORT, check_folder, write_folder
 
     paths = expand_inputs(inputs)

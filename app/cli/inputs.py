@@ -12,8 +12,8 @@ from rainfront.errors import InputError
 from rainfront.times import DAY_S, MINUTE_S, Time, format_time, parse_time
 
 if TYPE_CHECKING:
-    from rainfront.archive import Archive
-    from rainfront.archive_frames import ArchiveFrames
+    from rainfront.archive.frames import ArchiveFrames
+    from rainfront.archive.stream import Archive
     from rainfront.config import Config
     from rainfront.domain import Domain
     from rainfront.readers.settings import ReadSettings, Source
@@ -58,7 +58,7 @@ class Setup:
     @contextmanager
     def archive(self, paths: list[Path]) -> Iterator["Archive"]:
         """The files as one stream, with progress and problems on stderr."""
-        from rainfront.archive import open_archive
+        from rainfront.archive.stream import open_archive
 
         self.read_settings(paths[0])  # a wrong option is not the fault of a file
         with ExitStack() as closing:
@@ -70,8 +70,8 @@ class Setup:
     @contextmanager
     def on_domain(self, paths: list[Path]) -> Iterator[tuple["Archive", "Domain"]]:
         """The files, with the named domain or else one that fits them."""
-        from rainfront.fitting import adjust_domain, fit_domain
-        from rainfront.grid_fitting import parse_resolution
+        from rainfront.archive.fitting import adjust_domain, fit_domain
+        from rainfront.archive.grid_fitting import parse_resolution
 
         check_step(self.step_min)
         cells = None if self.resolution is None else parse_resolution(self.resolution)
@@ -83,7 +83,7 @@ class Setup:
 
     @contextmanager
     def frames(self, paths: list[Path]) -> Iterator["ArchiveFrames"]:
-        from rainfront.archive_frames import ArchiveFrames
+        from rainfront.archive.frames import ArchiveFrames
 
         with self.on_domain(paths) as opened:
             yield (observed := ArchiveFrames(*opened))
@@ -102,7 +102,7 @@ def tell_notes(observed: "ArchiveFrames") -> None:
 
 
 def check_step(step_min: int | None) -> None:
-    from rainfront.fitting import STEPS_MIN
+    from rainfront.archive.fitting import STEPS_MIN
 
     if step_min is not None and step_min not in STEPS_MIN:
         raise InputError(f"--step must divide an hour: {', '.join(map(str, STEPS_MIN))}")

@@ -26,7 +26,7 @@ from rainfront.errors import InputError
 from rainfront.times import Time, format_time, parse_time
 
 if TYPE_CHECKING:
-    from rainfront.archive_frames import ArchiveFrames
+    from rainfront.archive.frames import ArchiveFrames
     from rainfront.domain import Domain
     from rainfront.frames import Frame, Frames
 
@@ -55,9 +55,9 @@ def init(
     step: StepOption = None,
 ) -> None:
     """Write a domain that fits some sample files."""
+    from rainfront.archive.fitting import fit_domain
+    from rainfront.archive.grid_fitting import parse_resolution
     from rainfront.config import domain_toml
-    from rainfront.fitting import fit_domain
-    from rainfront.grid_fitting import parse_resolution
     from rainfront.products.publishing import published
 
     check_output(out, [".toml"], [])

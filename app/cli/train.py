@@ -92,12 +92,12 @@ def train(
 ) -> None:
     """Train a network, and write a folder that works as a --model."""
     if not (find_spec("torch") and find_spec("onnx")):
-        raise RainfrontError("training needs PyTorch: pip install 'rainfront[train]'")
+        raise RainfrontError("training needs PyTorch: in a clone, pip install '.[train]'")
     from pydantic import ValidationError
 
     from models.training.inputs import Recorder
     from models.training.settings import Budget, Recipe, make_design, parse_months
-    from rainfront.grid_fitting import parse_resolution
+    from rainfront.archive.grid_fitting import parse_resolution
 
     if service == bool(inputs):
         raise InputError("give either INPUT files or --service")
@@ -187,14 +187,14 @@ def _of_this_kind(models: Sequence["NetworkForecaster"], data: "Recording") -> "
 
 
 def _of_service(recorder: "Recorder", data_dir: Path | None) -> "Recording":
-    from app.service import _database_url
+    from app.service import database_url_of
     from app.settings import read_settings
     from rainfront.storage.database import Database
 
     settings = read_settings(data_dir=data_dir)
     if not (settings.database_url or settings.data_dir.is_dir()):
         raise InputError(f"{settings.data_dir}: no such folder; give the service's --data-dir")
-    database = Database(_database_url(settings))
+    database = Database(database_url_of(settings))
     try:
         return recorder.of_service(database)
     finally:

@@ -18,9 +18,9 @@ from models.runtime.network import NetworkForecaster
 from models.training.inputs import Recorder
 from models.training.selection import Windows, all_windows, cases_among, thinned
 from models.training.settings import Recipe, make_design
+from rainfront.archive.grid_fitting import parse_resolution
 from rainfront.domain import VerifySettings
 from rainfront.frames import Forecast, Frames
-from rainfront.grid_fitting import parse_resolution
 from rainfront.times import DAY_S
 from rainfront.verification import Filters, Tally, Truth, score_rows, tally_forecast
 from tests.support import DATA

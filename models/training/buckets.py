@@ -7,7 +7,7 @@ import numpy as np
 from models.training.recordings import Recording
 from rainfront.domain import Domain
 from rainfront.frames import Frame
-from rainfront.gridding import Gridder
+from rainfront.gauges.gridding import Gridder
 from rainfront.observations import Station
 
 # Guizhou has 1,835 gauges on 41 x 53 cells.

@@ -12,15 +12,15 @@ from sqlalchemy.exc import DatabaseError
 
 from models.training.buckets import bucket_frames
 from models.training.recordings import Recording, record
-from rainfront.archive import open_archive
-from rainfront.archive_files import ArchiveFiles, GridFile, Warn
-from rainfront.archive_frames import ArchiveFrames
+from rainfront.archive.files import ArchiveFiles, GridFile, Warn
+from rainfront.archive.fitting import adjust_domain, fit_domain
+from rainfront.archive.frames import ArchiveFrames
+from rainfront.archive.grid_fitting import Resolution, with_resolution
+from rainfront.archive.stream import open_archive
 from rainfront.domain import Domain, make_domain
 from rainfront.errors import InputError
-from rainfront.fitting import adjust_domain, fit_domain
 from rainfront.frames import Frame
 from rainfront.grid import Grid
-from rainfront.grid_fitting import Resolution, with_resolution
 from rainfront.storage import frames as stored_frames
 from rainfront.storage.database import Database
 from rainfront.storage.packing import unpack_frame

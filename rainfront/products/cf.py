@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from rainfront.errors import RainfrontError
 from rainfront.grid import Grid
-from rainfront.netcdf_lock import NETCDF_LOCK
+from rainfront.products.netcdf_lock import NETCDF_LOCK
 from rainfront.products.publishing import published
 
 _SOURCE = f"Rainfront {version('rainfront')}"

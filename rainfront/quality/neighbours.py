@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from rainfront.arrays import Floats, Integers, Mask
-from rainfront.gridding import earth_centred_km
+from rainfront.gauges.gridding import earth_centred_km
 from rainfront.observations import Station
 
 WITNESSES = 5

@@ -6,9 +6,9 @@ from typing import cast
 
 from sqlalchemy import Connection
 
-from rainfront.gauge_minutes import Minutes, by_minute
+from rainfront.analysis.observed import ScanRef, Verdict
+from rainfront.gauges.minutes import Minutes, by_minute
 from rainfront.observations import Readings, Scan, Station
-from rainfront.observed import ScanRef, Verdict
 from rainfront.storage import overrides, readings, scans
 from rainfront.storage.domains import StoredDomain
 from rainfront.times import Time

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, insert, select
 
-from rainfront.observed import Verdict
+from rainfront.analysis.observed import Verdict
 from rainfront.storage.tables import overrides
 
 

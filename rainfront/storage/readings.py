@@ -12,9 +12,9 @@ from sqlalchemy import Connection, Row, delete, insert, select
 
 from rainfront.arrays import Integers
 from rainfront.errors import TooLargeError
-from rainfront.gauge_minutes import Minutes
+from rainfront.gauges.minutes import Minutes
+from rainfront.gauges.periods import RESOLVE_LOOKAHEAD_S, RESOLVE_LOOKBACK_S, resolve_readings
 from rainfront.observations import Readings, Station, join_readings
-from rainfront.periods import RESOLVE_LOOKAHEAD_S, RESOLVE_LOOKBACK_S, resolve_readings
 from rainfront.storage import tables
 from rainfront.storage.database import upsert
 from rainfront.storage.domains import StoredDomain

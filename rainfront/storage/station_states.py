@@ -5,10 +5,10 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from rainfront.analysis.observed import Verdict
 from rainfront.domain import MAX_PERIOD_MIN
 from rainfront.frames import known_total
-from rainfront.gauge_minutes import by_minute
-from rainfront.observed import Verdict
+from rainfront.gauges.minutes import by_minute
 from rainfront.quality import Flag
 from rainfront.storage import readings
 from rainfront.storage.observed import StoredObserved

@@ -3,11 +3,11 @@ import pytest
 
 from models import catalog, evaluation
 from models.run import make_forecast
-from rainfront.archive import open_archive
+from rainfront.analysis.observed import fit_scan
+from rainfront.archive.stream import open_archive
 from rainfront.errors import InputError
 from rainfront.frames import stack_frames
 from rainfront.observations import Readings
-from rainfront.observed import fit_scan
 from rainfront.verification import EtsMap, GaugeTruth, Tally, Truth, map_forecast, tally_forecast
 from tests.evaluating import (
     GRID,

@@ -7,7 +7,7 @@ import pytest
 import xarray as xr
 
 from app.client import Feed
-from rainfront.archive import open_archive
+from rainfront.archive.stream import open_archive
 from rainfront.config import load_domains
 from tests.support import real_data, run_rainfront
 

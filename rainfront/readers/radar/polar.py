@@ -10,15 +10,15 @@ import numpy as np
 from pyproj import Geod
 
 from rainfront.arrays import Floats, Integers
-from rainfront.clutter import MAX_SPECKLE_CELLS, remove_speckle
 from rainfront.errors import InputError
+from rainfront.flow.smoothing import shrink_known
 from rainfront.grid import Grid
+from rainfront.radar.clutter import MAX_SPECKLE_CELLS, remove_speckle
 from rainfront.readers.checks import grid_from_corner
 from rainfront.readers.radar.measures import Measure, lacking
 from rainfront.readers.radar.scans import SingleScan
 from rainfront.readers.radar_settings import RadarSource
 from rainfront.readers.sources import GridSummary
-from rainfront.smoothing import shrink_known
 from rainfront.times import Time
 
 MAX_SWEEP_GATES = 16_000_000

@@ -51,8 +51,7 @@ def open_radar(format: Format, file: RadarFile) -> GridSource:
         module = import_module(f"{__package__}.{format.module}")
     except ModuleNotFoundError as error:
         raise InputError(
-            f'reading {format.title} needs {error.name}: pip install "rainfront[formats]", '
-            'or in a clone pip install ".[formats]"'
+            f"reading {format.title} needs {error.name}: in a clone, pip install '.[formats]'"
         ) from None
     with damage_reported(format.title):
         source: GridSource = module.read(file)

@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from rainfront.arrays import Floats, Integers
-from rainfront.clutter import remove_speckle, speckle_cells
 from rainfront.domain import MAX_PERIOD_MIN
 from rainfront.errors import InputError
 from rainfront.frames import MAX_RATE_MM_H
 from rainfront.grid import Grid
 from rainfront.observations import Rejections, Scan
+from rainfront.radar.clutter import remove_speckle, speckle_cells
 from rainfront.readers.checks import damage_reported
 from rainfront.readers.plausible import FIRST_TIME, LAST_TIME, TIME_RANGE, most_common, period_fault
 from rainfront.readers.radar.measures import DBZ, Measure, lacking, to_rates

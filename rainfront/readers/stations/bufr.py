@@ -44,7 +44,9 @@ def bufr_rows(path: Path, period_min: int | None) -> Table:
     try:
         import eccodes
     except (ImportError, RuntimeError):
-        raise InputError("reading BUFR needs ecCodes; install rainfront[formats]") from None
+        raise InputError(
+            "reading BUFR needs ecCodes; in a clone, pip install '.[formats]'"
+        ) from None
     rows: list[tuple[int, Row]] = []
     for number, report in _reports(eccodes, path):
         rows.extend(

@@ -3,9 +3,9 @@
 import numpy as np
 
 from rainfront.arrays import Integers
-from rainfront.counters import counter_rises_mm
 from rainfront.domain import MAX_PERIOD_MIN
 from rainfront.errors import InputError
+from rainfront.gauges.counters import counter_rises_mm
 from rainfront.observations import Readings, Rejection, Rejections, Station, plain_raw
 from rainfront.readers import plausible
 from rainfront.readers.section_hint import with_station_hint

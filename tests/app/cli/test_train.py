@@ -133,4 +133,4 @@ def test_bad_input_gets_one_line(run, tmp_path, options, message):
 
 def test_without_torch_it_names_the_extra(run, monkeypatch):
     monkeypatch.setattr(train, "find_spec", lambda name: None)
-    assert "pip install 'rainfront[train]'" in run("train radar.nc --arch mim --out m", 2)
+    assert "pip install '.[train]'" in run("train radar.nc --arch mim --out m", 2)

@@ -12,10 +12,10 @@ from models.training.recordings import record
 from models.training.samples import Sampler
 from models.training.selection import all_windows, apart_from, cases_among, latest, thinned
 from models.training.settings import parse_months
+from rainfront.archive.grid_fitting import parse_resolution
 from rainfront.domain import make_domain
 from rainfront.errors import InputError
 from rainfront.frames import Frame
-from rainfront.grid_fitting import parse_resolution
 from rainfront.times import parse_time
 from tests.moving_rain import flat_grid
 from tests.rain_files import NOON, drifting_shower, gauge_file, radar_file, steady_rows

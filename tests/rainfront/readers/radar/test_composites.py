@@ -176,4 +176,4 @@ for name in sys.argv[1:]:
     command = [sys.executable, "-c", script, tmp_path / "cf", odim_composite(path, SPOT)]
     result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
     assert result.stdout == "4.0\n"
-    assert 'needs h5py: pip install "rainfront[formats]"' in result.stderr.splitlines()[-1]
+    assert "needs h5py: in a clone, pip install '.[formats]'" in result.stderr.splitlines()[-1]

@@ -132,7 +132,7 @@ def test_an_mrms_file_is_read_and_regridded_within_2_gb():
 import sys, pathlib
 from rainfront.grid import Grid
 from rainfront.readers.opening import open_source
-from rainfront.regridding import regrid
+from rainfront.radar.regridding import regrid
 with open_source(pathlib.Path(sys.argv[1])) as source:
     scan = source.read(0)
 states = Grid(x_first=-125, y_first=25, dx=0.02, dy=0.02, columns=3000, rows=1250)

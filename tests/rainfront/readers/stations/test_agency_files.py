@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from rainfront.errors import InputError
-from rainfront.periods import resolve_readings
+from rainfront.gauges.periods import resolve_readings
 from rainfront.readers.station_settings import StationSource
 from rainfront.readers.stations import open_stations
 from rainfront.times import format_time

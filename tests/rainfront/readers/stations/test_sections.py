@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from rainfront.config import load_domains
 from rainfront.domain import make_domain
 from rainfront.errors import InputError, TooLargeError
+from rainfront.gauges.periods import resolve_readings
 from rainfront.observations import join_readings
-from rainfront.periods import resolve_readings
 from rainfront.times import format_time, parse_time
 
 NOON = parse_time("2020-06-01T12:00")

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from rainfront.errors import InputError, TooLargeError
-from rainfront.periods import resolve_readings
+from rainfront.gauges.periods import resolve_readings
 from rainfront.readers.stations.columns import MAX_ROWS
 from rainfront.readers.stations.text import MAX_TEXT_BYTES
 from rainfront.times import format_time, parse_time

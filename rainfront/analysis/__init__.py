@@ -1,0 +1,1 @@
+"""From gauges and radar together to frames."""

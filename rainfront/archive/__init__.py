@@ -1,0 +1,1 @@
+"""Many files as one stream of observations and frames, for the offline commands."""

@@ -1,0 +1,1 @@
+"""How rain moves and fades."""

@@ -1,0 +1,1 @@
+"""From radar scans to the rain of one step on a domain's grid."""
