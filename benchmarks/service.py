@@ -6,14 +6,14 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks.optical_flow import LEAD_STEPS, STEP_MIN, first_hour, pysteps_forecast
+from benchmarks.optical_flow import COMPOSITE, LEAD_STEPS, STEP_MIN, first_hour, pysteps_forecast
 from benchmarks.timing import best_times_s, report_speedup
+from rainfront.archive.stream import open_archive
 from rainfront.config import domain_toml
 from rainfront.domain import make_domain
-from rainfront.frames import Frames
 from rainfront.observations import Scan
 from rainfront.products.netcdf import scan_bytes
-from rainfront.times import MINUTE_S, format_time
+from rainfront.times import format_time
 from tests.servers import PostgresServer, RedisServer, Service
 
 DOMAIN = "/v1/domains/default"
@@ -21,12 +21,9 @@ PEER = "pysteps LK + extrapolation"
 ROUNDS = 5
 
 
-def uploader(service: Service, past: Frames) -> Callable[[], None]:
+def uploader(service: Service, scans: list[Scan]) -> Callable[[], None]:
     """Each call sends the next scan, and waits until `latest` is the nowcast made from it."""
-    files = [
-        (format_time(time), scan_bytes(Scan(past.grid, time, STEP_MIN * MINUTE_S, rates_mm_h)))
-        for time, rates_mm_h in zip(past.times.tolist(), past.rates_mm_h, strict=True)
-    ]
+    files = [(format_time(scan.time), scan_bytes(scan)) for scan in scans]
 
     def upload_next() -> None:
         issue_time, body = files.pop(0)
@@ -44,23 +41,22 @@ def uploader(service: Service, past: Frames) -> Callable[[], None]:
 
 def main() -> int:
     past = first_hour()
+    with open_archive([COMPOSITE], print) as archive:
+        count = len(past.times) + 1 + ROUNDS  # an hour of history, and then the timed scans
+        scans = [archive.scan(entry) for entry in archive.scans[:count]]
+    domain = make_domain("default", grid=past.grid, step_min=STEP_MIN, replay=True)
     with ExitStack() as stack:
         database_url = stack.enter_context(PostgresServer()).create_database()
-        production = database_url, stack.enter_context(RedisServer()).url
         modes = {
-            "embedded, optical-flow": ("optical-flow", ()),
-            "production, optical-flow": ("optical-flow", production),
-            "embedded, auto": ("auto", ()),
+            "embedded": (),
+            "production": (database_url, stack.enter_context(RedisServer()).url),
         }
         contenders: dict[str, Callable[[], object]] = {}
-        for mode, (model, urls) in modes.items():
-            domain = make_domain(
-                "default", grid=past.grid, step_min=STEP_MIN, replay=True, model=model
-            )
+        for mode, urls in modes.items():
             config = Path(stack.enter_context(tempfile.TemporaryDirectory()), "domains.toml")
             config.write_text(domain_toml(domain))
             service = stack.enter_context(Service(config.parent, config, *urls))
-            contenders[mode] = uploader(service, past)
+            contenders[mode] = uploader(service, scans)
         contenders[PEER] = lambda: pysteps_forecast(past.rates_mm_h, LEAD_STEPS)
         times_s = best_times_s(contenders, ROUNDS)
     title = f"Upload to served nowcast on {past.grid.rows} x {past.grid.columns}"

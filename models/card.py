@@ -3,6 +3,7 @@
 A model folder holds `card.json` and `model.onnx`. Reading a card loads no model.
 """
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -57,15 +58,14 @@ class Fit(Section):
     horizon_min: PositiveInt = 120
 
     def __str__(self) -> str:
-        kinds = ("radar with gauges" if each == "both" else each for each in self.observed_by)
         steps, cells = (_span(*each) for each in (self.step_min, self.cell_km))
-        return f"{' or '.join(kinds)}, steps of {steps} min, cells of {cells} km"
+        return f"{_kinds(self.observed_by)}, steps of {steps} min, cells of {cells} km"
 
     def objection(self, past: Frames, lead_steps: int) -> str | None:
         """Why the weights do not fit this forecast, if they do not."""
         cell_km = float(np.sqrt(np.prod(past.grid.cell_km)))
         if past.observed_by not in self.observed_by:
-            return f"it is for {' or '.join(self.observed_by)}, not {past.observed_by}"
+            return f"it is for {_kinds(self.observed_by)}, not {_kinds([past.observed_by])}"
         for what, unit, value, (least, most) in (
             ("steps", "min", past.step_min, self.step_min),
             ("cells", "km", cell_km, self.cell_km),
@@ -75,6 +75,10 @@ class Fit(Section):
         if lead_steps * past.step_min > self.horizon_min:
             return f"it forecasts {self.horizon_min} min ahead, not {lead_steps * past.step_min}"
         return None
+
+
+def _kinds(observed_by: Iterable[str]) -> str:
+    return " or ".join("radar with gauges" if each == "both" else each for each in observed_by)
 
 
 def _span(least: float, most: float) -> str:
@@ -106,7 +110,7 @@ class Curve(Section):
 
 
 class Validation(Section):
-    """Scores by name, on the same cases. `auto` compares `mean_ets`."""
+    """Scores by name, on the same cases. `auto` compares `mean_ets` and `rmse_mm`."""
 
     cases: int = Field(ge=0)
     network: dict[str, float | None]
@@ -117,6 +121,12 @@ class Validation(Section):
         """The network's mean ETS less optical flow's; 0 if either is undefined."""
         own, other = self.network.get("mean_ets"), self.optical_flow.get("mean_ets")
         return 0 if own is None or other is None else own - other
+
+    @property
+    def beats_optical_flow(self) -> bool:
+        """In ETS and in RMSE: calibration alone can raise the first by inflating the rain."""
+        own, other = self.network.get("rmse_mm"), self.optical_flow.get("rmse_mm")
+        return self.gain > 0 and own is not None and other is not None and own <= other
 
 
 class Graph(Section):

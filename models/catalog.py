@@ -35,7 +35,7 @@ def shipped() -> list[NetworkForecaster]:
 
 def describe_models() -> dict[str, str]:
     """Every built-in name, with a line on what it is and a line for each set of weights."""
-    lines = {AUTO: "The best model that fits the input (the default)"}
+    lines = {AUTO: "The default: optical-flow, unless a network that fits beat it on validation"}
     lines |= {name: each.description for name, each in FORECASTERS.items()}
     for name, architecture in ARCHITECTURES.items():
         weights = [f"for {each.card.fit}" for each in shipped() if each.name == name]
@@ -77,7 +77,8 @@ def choose(name: str, past: Frames, lead_steps: int) -> Forecaster:
         return FORECASTERS[name]
     fitting = [each for each in shipped() if not each.card.fit.objection(past, lead_steps)]
     if name == AUTO:
-        return max((each for each in fitting if _gain(each) > 0), key=_gain, default=FALLBACK)
+        better = (e for e in fitting if e.card.validation and e.card.validation.beats_optical_flow)
+        return max(better, key=_gain, default=FALLBACK)
     # Where none fits, that for this kind of input has the most telling objection.
     return max(
         (each for each in shipped() if each.name == name),

@@ -23,11 +23,7 @@ MAX_PERIOD_MIN = 60
 MAX_VERIFY_LEVELS = 12
 
 PRESETS: dict[str, dict[str, Any]] = {
-    "guizhou": {
-        "grid": Grid(x_first=103.5, y_first=24.5, dx=0.125, dy=0.125, columns=53, rows=41),
-        # On validation data like this network's, with 0.1 mm tips, the shipped weights do worse.
-        "model": "optical-flow",
-    },
+    "guizhou": {"grid": Grid(x_first=103.5, y_first=24.5, dx=0.125, dy=0.125, columns=53, rows=41)},
     "demo": {
         "grid": Grid(x_first=103.5, y_first=24.5, dx=0.025, dy=0.025, columns=261, rows=201),
         "step_min": 5,

@@ -2,11 +2,14 @@ from importlib.util import find_spec
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 from tests.servers import MissingProgramError, PostgresServer, RedisServer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+# Hypothesis also draws constants from whatever modules are loaded, which differs from run to run.
+providers._get_local_constants = lambda: providers._local_constants
 
 
 class _NeedsPysteps(pytest.Module):

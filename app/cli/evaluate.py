@@ -90,7 +90,7 @@ def _within(issue_times: list[Time], start: Time | None, end: Time | None) -> li
 def _print_summary(result: "Evaluation") -> None:
     from rainfront.report.results import shown
 
-    for reason, cases in result.fallbacks.most_common(1):
+    for reason, cases in result.fallbacks.most_common(10):
         tell(f"in {cases:,} cases, {reason}; they are missing from its scores")
     rows = result.summary_rows()
     if all(row["rmse"] is None for row in rows):

@@ -172,10 +172,11 @@ def _made(folder: Path) -> Path:
 
 def _starting_models(name: str, arch: str | None) -> list["NetworkForecaster"]:
     from models.card import read_card
-    from models.catalog import shipped
+    from models.catalog import check_model_name, shipped
     from models.runtime.network import NetworkForecaster
 
     found = [each for each in shipped() if each.name == name]
+    check_model_name(name)
     found = found or [NetworkForecaster(name, Path(name), read_card(Path(name)))]
     if arch not in (None, found[0].card.architecture):
         raise InputError(f"--from {name} is a {found[0].card.architecture}; leave out --arch")

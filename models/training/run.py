@@ -132,7 +132,7 @@ class Run:
         self, training: list[Windows], held_out: list[Windows]
     ) -> tuple[RecurrentStack, Card]:
         start, view = self.start, self._view
-        fit = _fit([each.recording for each in (*training, *held_out)], view)
+        fit = _fit([each.recording for each in training], view)
         torch.manual_seed(self.recipe.seed)
         if isinstance(start, Design):
             view = view.model_copy(update={"normalisation": _normalisation(start, training)})

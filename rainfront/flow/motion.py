@@ -44,11 +44,13 @@ class _Tracking:
     mean_min: int  # the frames of this long are averaged into one picture
     window_km: float
     stillness: float  # how strongly rain that matches nothing pulls the motion towards zero
+    least_contrast: float = 0  # below it, rain is taken to stand still
 
 
 _RADAR = _Tracking(pairs=2, mean_min=1, window_km=20, stillness=0)
-# Tips flicker from gauge to gauge, which looks like fast motion in any direction.
-_GAUGES = _Tracking(pairs=3, mean_min=30, window_km=50, stillness=1)
+# Tips flicker from gauge to gauge, which looks like fast motion in any direction. In even
+# rain the flicker is all there is to see.
+_GAUGES = _Tracking(pairs=3, mean_min=30, window_km=50, stillness=1, least_contrast=0.3)
 
 
 class _Picture(NamedTuple):
@@ -64,7 +66,7 @@ def estimate_motion(past: Frames) -> Floats:
     motion: Floats = np.zeros((*coarse_shape(shape, _MESH_KM * (shape / extent_km)), 2), np.float32)
     levels = _levels(shape, extent_km)
     pictures = _pictures(past, levels[-1], tracking)
-    if len(pictures) < 2:
+    if len(pictures) < 2 or _contrast(pictures) < tracking.least_contrast:
         return motion
     for level in levels:
         blurred = [
@@ -82,6 +84,12 @@ def estimate_motion(past: Frames) -> Floats:
 def observed_indices(past: Frames) -> Integers:
     """The frames in which anything is known."""
     return np.flatnonzero([not np.isnan(frame).all() for frame in past.rates_mm_h])
+
+
+def _contrast(pictures: list[_Picture]) -> float:
+    """The standard deviation of the known values, as a share of their mean."""
+    values = np.stack([picture.values for picture in pictures])
+    return float(np.nanstd(values) / np.nanmean(values))
 
 
 def _levels(shape: tuple[int, int], extent_km: Floats) -> list[tuple[int, int]]:

@@ -138,6 +138,7 @@ def test_auto_takes_the_best_network_that_fits_and_beat_optical_flow(weights):
     write_folder(weights / "a", "convlstm", ets=0.25, observed_by=("radar",))
     write_folder(weights / "b", "predrnn", ets=0.3, observed_by=("radar",), step_min=(5, 6))
     write_folder(weights / "c", "mim", ets=0.2, observed_by=("gauges",))
+    write_folder(weights / "d", "mim", ets=0.4, rmse_mm=1.1)
     inputs = [PAST, replace(PAST, step_min=10), replace(PAST, step_min=30), GAUGES]
     chosen = [make_forecast("auto", past, 4) for past in inputs]
     assert [each.model for each in chosen] == ["predrnn", "convlstm", *["optical-flow"] * 2]

@@ -80,3 +80,11 @@ def test_persistence_holds_a_recent_frame_when_the_last_is_missing():
     np.testing.assert_allclose(held[1], past.rates_mm_h[-2], atol=0.006)
     past.rates_mm_h[-5:] = np.nan
     assert np.isnan(make_forecast("persistence", past, 2).frames.rates_mm_h).all()
+
+
+@pytest.mark.parametrize("observed_by", ["radar", "gauges"])
+@pytest.mark.parametrize("rate_mm_h", [0.3, 10, 80])
+def test_by_default_steady_rain_is_neither_inflated_nor_lost(observed_by, rate_mm_h):
+    past = frames_of(GRID, np.full((12, 41, 53), rate_mm_h), observed_by=observed_by)
+    rates_mm_h = make_forecast("auto", past, 20).frames.rates_mm_h
+    np.testing.assert_allclose(rates_mm_h, rate_mm_h, rtol=0.05)

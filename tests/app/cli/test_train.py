@@ -119,7 +119,7 @@ def test_the_services_settled_frames_train(run, tmp_path):
         ("radar.nc --arch mim --tip 0.1", "needs a --resolution"),
         ("radar.nc --arch mim --tip 0", "--tip must be"),
         ("radar.nc --arch mim --resume", "no checkpoint"),
-        ("radar.nc --from nowhere", "card.json"),
+        ("radar.nc --from nowhere", "no model"),
         ("radar.nc --from nowhere --layers 2", "leave out --layers"),
         ("dry.nc --arch mim", "nothing to validate on"),
         ("--service --arch mim", "no such folder"),

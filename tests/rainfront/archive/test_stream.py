@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from netCDF4 import Dataset
 
-from rainfront import archive as archive_module
 from rainfront.archive import files as archive_files
+from rainfront.archive import stream
 from rainfront.archive.fitting import fit_domain
 from rainfront.archive.frames import ArchiveFrames
 from rainfront.archive.stream import open_archive
@@ -147,7 +147,8 @@ def test_frames_do_not_depend_on_blocks_or_on_how_many_files_may_be_open(tmp_pat
     rows = mixed_periods()
     expected = mean_rates([gauge_file(tmp_path / "all.csv", rows)])
     paths = [gauge_file(tmp_path / f"{s}.csv", [r for r in rows if r[0] == s]) for s in SITES]
-    monkeypatch.setattr(archive_module, "_READINGS_AT_ONCE", 1)
+    monkeypatch.setattr(stream, "_READINGS_AT_ONCE", 1)
+    monkeypatch.setattr(stream, "_FEWEST_MINUTES_AT_ONCE", 60)
     monkeypatch.setattr(archive_files, "_MAX_OPEN", 2)
     monkeypatch.setattr(archive_files, "_KEPT_FROM_SURVEY", 1)
     assert mean_rates(paths) == expected

@@ -103,3 +103,9 @@ def test_flickering_gauges_are_not_taken_for_fast_rain():
         for kind in ("radar", "gauges")
     )
     assert as_gauges < 5 < as_radar
+
+
+def test_the_tips_of_an_even_drizzle_show_no_motion():
+    phases = np.random.default_rng(0).integers(4, size=(9, 9))
+    tips = [ndimage.zoom(1.0 * (phases == step % 4), 2, order=1) for step in range(12)]
+    assert not estimate_motion(frames_of(flat_grid(18, 18), tips, observed_by="gauges")).any()

@@ -59,5 +59,5 @@ def test_a_truncated_message_costs_only_itself(opened):
 
 def test_without_eccodes_the_message_names_the_extra(opened, monkeypatch):
     monkeypatch.setitem(sys.modules, "eccodes", None)
-    with pytest.raises(InputError, match=r"rainfront\[formats\]"):
+    with pytest.raises(InputError, match=r"\.\[formats\]"):
         opened(b"BUFR\0\0\x40\x04")
