@@ -8,8 +8,8 @@ import xarray as xr
 from shapely import Point
 from shapely.geometry import shape
 
-from app.cli.main import main
 from rainfront.config import load_domains
+from tests.commands import run_main
 from tests.rain_files import (
     NOON,
     SITES,
@@ -34,12 +34,7 @@ def run(tmp_path, monkeypatch, capsys):
     gauge_file(tmp_path / "gauges.csv", rows)
 
     def run(line, status=0):
-        monkeypatch.setattr(sys, "argv", ["rainfront", *line.split()])
-        with pytest.raises(SystemExit) as exit_:
-            main()
-        output = capsys.readouterr()
-        assert exit_.value.code == status, output.err
-        return output
+        return run_main(line.split(), status, monkeypatch, capsys)
 
     return run
 

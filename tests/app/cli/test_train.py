@@ -1,11 +1,8 @@
-import sys
-
 import numpy as np
 import pytest
 import xarray as xr
 
 from app.cli import train
-from app.cli.main import main
 from models.card import read_card
 from models.training import fitting
 from rainfront.config import domain_toml
@@ -13,6 +10,7 @@ from rainfront.domain import make_domain
 from rainfront.frames import Frame
 from rainfront.storage import domains, frames
 from rainfront.storage.database import Database
+from tests.commands import run_main
 from tests.moving_rain import flat_grid
 from tests.rain_files import NOON, SITES, gauge_file, radar_file
 from tests.training import dying_showers
@@ -31,11 +29,7 @@ def run(tmp_path, monkeypatch, capsys):
     radar_file(tmp_path / "radar.nc", TIMES, SHOWERS)
 
     def run(line, status=0):
-        monkeypatch.setattr(sys, "argv", ["rainfront", *line.split()])
-        with pytest.raises(SystemExit) as exit_:
-            main()
-        output = capsys.readouterr()
-        assert exit_.value.code == status, output.err
+        output = run_main(line.split(), status, monkeypatch, capsys)
         return output.err if status else output.out
 
     return run
