@@ -63,7 +63,7 @@ class Fit(Section):
 
     def objection(self, past: Frames, lead_steps: int) -> str | None:
         """Why the weights do not fit this forecast, if they do not."""
-        cell_km = float(np.sqrt(np.prod(past.grid.cell_km)))
+        cell_km = past.grid.cell_side_km
         if past.observed_by not in self.observed_by:
             return f"it is for {_kinds(self.observed_by)}, not {_kinds([past.observed_by])}"
         for what, unit, value, (least, most) in (

@@ -9,7 +9,7 @@ import numpy as np
 from rainfront.arrays import Floats
 from rainfront.flow.advection import advect, origins, remap, sample
 from rainfront.flow.fading import fade, unexplained_change
-from rainfront.flow.motion import GAP_MIN, estimate_motion, observed_indices
+from rainfront.flow.motion import GAP_MIN, estimate_motion
 from rainfront.flow.smoothing import mean_known
 from rainfront.frames import MAX_AGE_MIN, Frames
 
@@ -105,7 +105,7 @@ def _by_age(past: Frames, max_age_min: int) -> list[tuple[int, Floats]]:
 
 def _last_change(past: Frames, motion: Floats) -> float:
     """How much of the newest observed frame an earlier one, moved on, fails to explain."""
-    observed = observed_indices(past)
+    observed = past.observed_indices()
     if len(observed) < 2:
         return 0
     gaps_min = (observed[-1] - observed[:-1]) * past.step_min

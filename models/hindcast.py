@@ -24,7 +24,7 @@ def hindcasts(
     reasons: Counter[str | None] = Counter()
     for issue_time in issue_times:
         past = observed.past(issue_time)
-        if not all(np.isnan(frame).all() for frame in past.rates_mm_h[::-1]):
+        if not past.nothing_known():
             yield (forecast := make_forecast(model, past, lead_steps))
             reasons[forecast.fallback_reason] += 1
     if forecast is None:

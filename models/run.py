@@ -21,7 +21,7 @@ def make_forecast(model: str, past: Frames, lead_steps: int) -> Forecast:
     """Run a model on `past`, which ends at the issue time; optical flow if the model fails."""
     forecaster, fallback_reason = choose(model, past, lead_steps), None
     issue_time = int(past.times[-1])
-    if all(np.isnan(frame).all() for frame in past.rates_mm_h[::-1]):
+    if past.nothing_known():
         raise InputError(
             f"nothing was observed from {format_time(past.times[0])} to {format_time(issue_time)}"
         )

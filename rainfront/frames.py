@@ -40,6 +40,14 @@ class Frames:
     observed_by: ObservedBy
     gauges_only: tuple[int, ...] = ()  # the indices of such frames among others
 
+    def observed_indices(self) -> Integers:
+        """The frames in which anything is known."""
+        return np.flatnonzero([not np.isnan(frame).all() for frame in self.rates_mm_h])
+
+    def nothing_known(self) -> bool:
+        # Newest first: that frame usually settles it.
+        return all(np.isnan(frame).all() for frame in self.rates_mm_h[::-1])
+
 
 @dataclass(frozen=True)
 class Forecast:

@@ -15,7 +15,7 @@ from rainfront.errors import InputError
 WGS84 = "EPSG:4326"
 MAX_CELLS = 50_000_000
 
-_EARTH = Geod(ellps="WGS84")
+EARTH = Geod(ellps="WGS84")
 
 
 @lru_cache(maxsize=64)
@@ -93,8 +93,13 @@ class Grid(BaseModel):
         row, column = (self.rows - 1) / 2, (self.columns - 1) / 2
         start = self.lon_lat([row - 0.5, row], [column, column - 0.5])
         end = self.lon_lat([row + 0.5, row], [column, column + 0.5])
-        height_m, width_m = _EARTH.inv(*start, *end)[2]
+        height_m, width_m = EARTH.inv(*start, *end)[2]
         return float(height_m) / 1000, float(width_m) / 1000
+
+    @property
+    def cell_side_km(self) -> float:
+        """The side of a square as large as the central cell."""
+        return float(np.sqrt(np.prod(self.cell_km)))
 
     def lon_lat(self, row: ArrayLike, column: ArrayLike) -> tuple[Floats, Floats]:
         """WGS 84 positions of fractional indices; whole numbers are cell centres."""

@@ -15,7 +15,7 @@ def forecast_packed(
 ) -> tuple[Provenance, list[Chunk]]:
     """With `gave_up`, the reason why the requested model is not to be tried again."""
     past = unpack_frames(domain, domain.history_times(order.issue_time), packed_frames)
-    if all(np.isnan(frame).all() for frame in past.rates_mm_h[::-1]):
+    if past.nothing_known():
         # The rain was withdrawn, and the nowcast that showed it must not stay the latest.
         unknown = np.broadcast_to(np.float32(np.nan), (order.lead_steps, *domain.grid.shape))
         ran = Provenance(FALLBACK.name, "cpu", None, "nothing is known", past.observed_by)

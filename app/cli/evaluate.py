@@ -13,6 +13,7 @@ from app.cli.options import (
     ResolutionOption,
     SourceOption,
     StepOption,
+    TimesOption,
     expand_inputs,
     progress,
     tell,
@@ -31,9 +32,7 @@ def evaluate(
         list[str] | None,
         typer.Option(help="A model's name or folder; may be repeated. Default: the domain's."),
     ] = None,
-    times: Annotated[
-        Path | None, typer.Option(help="A text file with one ISO 8601 issue time on each line.")
-    ] = None,
+    times: TimesOption = None,
     every: Annotated[
         int | None,
         typer.Option(metavar="MIN", help="Minutes between issue times. Default: the cadence."),

@@ -16,6 +16,7 @@ from app.cli.options import (
     ResolutionOption,
     SourceOption,
     StepOption,
+    TimesOption,
     check_output,
     expand_inputs,
     progress,
@@ -28,7 +29,7 @@ from rainfront.times import Time, format_time, parse_time
 if TYPE_CHECKING:
     from rainfront.archive.frames import ArchiveFrames
     from rainfront.domain import Domain
-    from rainfront.frames import Frame, Frames
+    from rainfront.frames import Frame
 
 # By name, so that only the one in use is imported. Each takes a Forecast and a Path.
 FORECAST_WRITERS = {
@@ -121,13 +122,13 @@ def forecast(
         time = observed.latest_issue_time() if wanted is None else observed.issue_time_for(wanted)
         past = observed.past(time)
         result = make_forecast(model or fitted.model, past, fitted.lead_steps)
-        if not _known_frames(result.frames):
+        if not len(result.frames.observed_indices()):
             raise _nothing_known(observed, time)
     resolve_name(FORECAST_WRITERS[out.suffix.lower()])(result, out)
     last = int(observed.times[observed.times <= (wanted or observed.times[-1])].max(initial=time))
     if last - time > fitted.step_s:
         tell(f"the data run until {format_time(last)}, but make no frame after {format_time(time)}")
-    if _known_frames(past) == 1:
+    if len(past.observed_indices()) == 1:
         tell("only one frame is known, so the forecast has no motion")
     if result.fallback_reason:
         tell(result.fallback_reason)
@@ -138,9 +139,7 @@ def hindcast(
     inputs: Inputs,
     out: Annotated[Path, typer.Option(help="The .nc file to write.")],
     model: ModelOption = None,
-    times: Annotated[
-        Path | None, typer.Option(help="A text file with one ISO 8601 issue time on each line.")
-    ] = None,
+    times: TimesOption = None,
     every: Annotated[
         int | None,
         typer.Option(
@@ -191,12 +190,6 @@ def _all_frames(observed: "ArchiveFrames", show: Callable[[float], None]) -> Ite
         yield frame
     if frame is None:
         raise observed.nothing_observed()
-
-
-def _known_frames(frames: "Frames") -> int:
-    import numpy as np
-
-    return sum(not np.isnan(frame).all() for frame in frames.rates_mm_h)
 
 
 def _nothing_known(observed: "ArchiveFrames", time: Time) -> InputError:

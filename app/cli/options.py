@@ -33,6 +33,9 @@ ResolutionOption = Annotated[
 StepOption = Annotated[
     int | None, typer.Option("--step", metavar="MIN", help="Minutes per frame; divides an hour.")
 ]
+TimesOption = Annotated[
+    Path | None, typer.Option(help="A text file with one ISO 8601 issue time on each line.")
+]
 ModelOption = Annotated[
     str | None,
     typer.Option(

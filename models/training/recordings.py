@@ -45,7 +45,7 @@ class Recording:
 
     @cached_property
     def cell_km(self) -> float:
-        return float(np.sqrt(np.prod(self.grid.cell_km)))
+        return self.grid.cell_side_km
 
     def rates_mm_h(self, index: int | Integers) -> Floats:
         return from_codes(self._codes[self._slots[index]])

@@ -62,7 +62,7 @@ class Run:
     def train(self, recordings: Sequence[Recording], validation: Sequence[Recording]) -> Card:
         """With no `validation`, the latest rain is held out. A checkpoint in `out` is resumed."""
         training, held_out = self._split(recordings, validation)
-        network, card = self._untrained(training, held_out)
+        network, card = self._untrained(training)
         fitter = self.fit(network, card.view, training, held_out)
         course: dict[str, JsonValue] = {
             "data": _describe(training),
@@ -128,9 +128,7 @@ class Run:
             )
         return list(filter(None, sets)), thinned(held_out, _MOST_CASES)
 
-    def _untrained(
-        self, training: list[Windows], held_out: list[Windows]
-    ) -> tuple[RecurrentStack, Card]:
+    def _untrained(self, training: list[Windows]) -> tuple[RecurrentStack, Card]:
         start, view = self.start, self._view
         fit = _fit([each.recording for each in training], view)
         torch.manual_seed(self.recipe.seed)

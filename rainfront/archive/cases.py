@@ -65,7 +65,7 @@ class ArchiveCases(ArchiveFrames):
             for _, alike in groupby(filter(self._is_case, due), self._likeness):
                 times = list(alike)
                 past = self._past(times[0])
-                if not all(np.isnan(frame).all() for frame in past.rates_mm_h[::-1]):
+                if not past.nothing_known():
                     yield Case(times[0], times[-1], len(times), past, self._truth(times[0]))
 
     @property

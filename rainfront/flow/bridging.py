@@ -25,8 +25,9 @@ def bridged(past: Frames) -> Frames:
         return past
     radar_mm_h = past.rates_mm_h.copy()
     radar_mm_h[list(past.gauges_only)] = np.nan
-    seen = [index for index, frame in enumerate(radar_mm_h) if not np.isnan(frame).all()]
-    motion = estimate_motion(replace(past, rates_mm_h=radar_mm_h))
+    radar = replace(past, rates_mm_h=radar_mm_h)
+    seen = radar.observed_indices().tolist()
+    motion = estimate_motion(radar)
     for index in past.gauges_only:
         earlier = max((each for each in seen if each < index), default=None)
         if earlier is None or (age_min := (index - earlier) * past.step_min) > MAX_AGE_MIN:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from rainfront.arrays import Floats, Integers
+from rainfront.arrays import Floats
 from rainfront.flow.advection import remap, split
 from rainfront.flow.smoothing import blur, blur_known, coarse_shape, resize, shrink_known
 from rainfront.frames import Frames
@@ -66,7 +66,9 @@ def estimate_motion(past: Frames) -> Floats:
     motion: Floats = np.zeros((*coarse_shape(shape, _MESH_KM * (shape / extent_km)), 2), np.float32)
     levels = _levels(shape, extent_km)
     pictures = _pictures(past, levels[-1], tracking)
-    if len(pictures) < 2 or _contrast(pictures) < tracking.least_contrast:
+    if len(pictures) < 2:
+        return motion
+    if tracking.least_contrast and _contrast(pictures) < tracking.least_contrast:
         return motion
     for level in levels:
         blurred = [
@@ -79,11 +81,6 @@ def estimate_motion(past: Frames) -> Floats:
             speed_km_h = 60 * np.linalg.norm(motion * (extent_km / shape)[::-1], axis=-1)
             motion /= np.maximum(speed_km_h / MAX_SPEED_KM_H, 1)[..., None]
     return motion
-
-
-def observed_indices(past: Frames) -> Integers:
-    """The frames in which anything is known."""
-    return np.flatnonzero([not np.isnan(frame).all() for frame in past.rates_mm_h])
 
 
 def _contrast(pictures: list[_Picture]) -> float:
@@ -104,7 +101,7 @@ def _levels(shape: tuple[int, int], extent_km: Floats) -> list[tuple[int, int]]:
 
 def _pictures(past: Frames, shape: tuple[int, int], tracking: _Tracking) -> list[_Picture]:
     """What is tracked, oldest first: the logarithm of the rain, whatever its overall strength."""
-    indices = observed_indices(past)
+    indices = past.observed_indices()
     if not indices.size:
         return []
     minutes = (indices - indices[-1]) * past.step_min

@@ -48,7 +48,7 @@ class Gridder:
         self._shape = grid.shape
         cells = cell_tree(grid, *np.indices(grid.shape))
         sites_km = station_points_km(stations)
-        cell_km = np.sqrt(np.prod(grid.cell_km))
+        cell_km = grid.cell_side_km
         softening_km = min(_SOFTENING_CELLS * cell_km, _MAX_SOFTENING_KM)
         radii_km = [reach_km]
         if cell_km < _COARSE_CELL_KM:

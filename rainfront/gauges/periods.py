@@ -44,7 +44,7 @@ def resolve_readings(readings: Readings, default_period_min: int | None) -> Read
     else:
         order = np.argsort(line_min * MINUTE_S + readings.raw["offset_s"])
         amounts_mm, periods_min = _with_counters(readings.select(order), line_min[order])
-        firsts = np.flatnonzero(np.diff(line_min[order], prepend=-_GAUGE_STRIDE_MIN))
+        firsts = np.flatnonzero(_gaps_min(line_min[order]))
         order, periods_min = order[firsts], np.maximum.reduceat(periods_min, firsts)
         amounts_mm = _sum_known(amounts_mm, firsts)
         readings = replace(readings, amount_mm=_spread(amounts_mm, order, len(readings)), raw=None)

@@ -17,10 +17,9 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from rainfront.arrays import Floats, Mask
-from rainfront.grid import Grid
+from rainfront.grid import EARTH, Grid
 from rainfront.products import colours
 from rainfront.times import Time, format_time
-from rainfront.verification.objects import EARTH
 
 INK = "#22282e"
 _HATCH: dict[str, Any] = {"hatch": "////", "edgecolor": "#8c8c8c"}

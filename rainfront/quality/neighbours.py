@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from rainfront.arrays import Floats, Integers, Mask
-from rainfront.gauges.gridding import earth_centred_km
+from rainfront.gauges.gridding import station_points_km
 from rainfront.observations import Station
 
 WITNESSES = 5
@@ -22,8 +22,7 @@ Qualifies: TypeAlias = Callable[[Integers | slice, Integers], Mask]
 
 class Network:
     def __init__(self, stations: tuple[Station, ...]) -> None:
-        lon, lat = np.array([(each.lon, each.lat) for each in stations]).reshape(-1, 2).T
-        self._points_km = earth_centred_km(lon, lat)
+        self._points_km = station_points_km(stations)
         self._tree = KDTree(self._points_km)
         # Equal distances are settled by name and place, never by position in the list.
         self._precedence = np.argsort(sorted(range(len(stations)), key=stations.__getitem__))

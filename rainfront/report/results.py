@@ -16,7 +16,6 @@ from rainfront.verification.rows import Row
 from rainfront.verification.tally import TruthName
 
 TRUTHS: tuple[TruthName, ...] = ("grid", "gauges")
-_OBJECT_COLUMNS = ("area_km2", "lon", "lat", "angle_deg", "aspect_ratio", "mean_mm", "max_mm")
 
 
 @dataclass(frozen=True)
@@ -117,6 +116,5 @@ def _object_rows(mode: Mode) -> Iterator[Row]:
     for kind, objects in (("forecast", mode.forecast), ("observed", mode.observed)):
         matches = {getattr(match, f"{kind}_number"): asdict(match) for match in mode.matches}
         for rain in objects:
-            row = {"lead_min": mode.lead_min, "kind": kind, "number": rain.number}
-            row |= {name: getattr(rain, name) for name in _OBJECT_COLUMNS}
+            row = {"lead_min": mode.lead_min, "kind": kind} | rain.attributes()
             yield row | matches.get(rain.number, unmatched)

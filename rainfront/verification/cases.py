@@ -21,7 +21,7 @@ _CELLS_AT_ONCE = 100_000
 
 
 class GaugeTruth(NamedTuple):
-    """(lead, station) mean rates over the forecast's steps, as `station_rates` gives them."""
+    """(lead, station) mean rates over the forecast's steps, as `Minutes.step_rates` gives them."""
 
     stations: Sequence[Station]
     rates_mm_h: Floats

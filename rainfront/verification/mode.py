@@ -12,12 +12,10 @@ from rainfront.arrays import Floats, Mask
 from rainfront.domain import VerifySettings
 from rainfront.errors import InputError
 from rainfront.frames import Forecast
-from rainfront.grid import Grid
+from rainfront.grid import EARTH, Grid
 from rainfront.products.contours import contour_features
 from rainfront.verification.cases import Truth
-from rainfront.verification.objects import EARTH, RainObject, find_objects
-
-_ATTRIBUTES = ("number", "area_km2", "lon", "lat", "angle_deg", "aspect_ratio", "mean_mm", "max_mm")
+from rainfront.verification.objects import RainObject, find_objects
 
 
 @dataclass(frozen=True)
@@ -72,7 +70,7 @@ def mode_features(mode: Mode) -> list[dict[str, Any]]:
     for kind, objects in (("forecast", mode.forecast), ("observed", mode.observed)):
         matches = {getattr(match, f"{kind}_number"): asdict(match) for match in mode.matches}
         for rain in objects:
-            properties = {"kind": kind} | {name: getattr(rain, name) for name in _ATTRIBUTES}
+            properties = {"kind": kind} | rain.attributes()
             properties["match"] = matches.get(rain.number)
             rows, columns, mask = _cropped(rain)
             features.append(_feature(mode.grid.crop(rows, columns), mask, properties))

@@ -2,19 +2,19 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import Any
 
 import cv2
 import numpy as np
-from pyproj import Geod
 from scipy import ndimage
 
 from rainfront.arrays import Floats, Integers, Mask
-from rainfront.grid import Grid
+from rainfront.grid import EARTH, Grid
 from rainfront.verification.cases import reaches
 
-EARTH = Geod(ellps="WGS84")
 # Speckle can make thousands; matching compares every pair.
 MAX_OBJECTS = 200
+_ATTRIBUTES = ("number", "area_km2", "lon", "lat", "angle_deg", "aspect_ratio", "mean_mm", "max_mm")
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +29,10 @@ class RainObject:
     max_mm: float
     cells: tuple[Integers, Integers] = field(repr=False)  # an index into the grid
     to_km: Floats = field(repr=False)  # (row, column) steps times this are km (east, north)
+
+    def attributes(self) -> dict[str, Any]:
+        """What users are shown of it."""
+        return {name: getattr(self, name) for name in _ATTRIBUTES}
 
 
 def find_objects(

@@ -7,12 +7,11 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from pyproj import Geod
 
 from rainfront.arrays import Floats, Integers
 from rainfront.errors import InputError
 from rainfront.flow.smoothing import shrink_known
-from rainfront.grid import Grid
+from rainfront.grid import EARTH, Grid
 from rainfront.radar.clutter import MAX_SPECKLE_CELLS, remove_speckle
 from rainfront.readers.checks import grid_from_corner
 from rainfront.readers.radar.measures import Measure, lacking
@@ -81,7 +80,7 @@ class Volume(SingleScan):
     def _lon_lat(self, row: int, column: int) -> tuple[float, float]:
         distance_m = self._edges_m[column : column + 2].mean()
         azimuth_deg = self._sweep.azimuths_deg[row]
-        lon, lat, _ = Geod(ellps="WGS84").fwd(*self._site, azimuth_deg, distance_m)
+        lon, lat, _ = EARTH.fwd(*self._site, azimuth_deg, distance_m)
         return float(lon), float(lat)
 
     def _on_grid(self, rates_mm_h: Floats) -> Floats:
