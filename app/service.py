@@ -65,9 +65,11 @@ def _background_work(
     """The dispatcher, the drop folders and a worker for each of the `children`, as threads."""
     from workers.dispatch import dispatch_until
     from workers.drop import drop_folders, watch_until
+    from workers.pruning import prune_until
 
     stop = threading.Event()
     loops: list[Callable[[threading.Event], None]] = [partial(dispatch_until, backend)]
+    loops += [partial(prune_until, backend)]
     loops += [_worker(backend, kind, child).run_until for kind, child in children.items()]
     own_folder = None if settings.database_url else settings.data_dir / "drop"
     loops += [

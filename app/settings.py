@@ -18,6 +18,7 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     redis_url: SecretStr | None = None
     api_key: SecretStr | None = None
+    base_map_url: str | None = None
     max_body_mb: float = Field(64, gt=0, le=900)
 
 

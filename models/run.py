@@ -8,6 +8,7 @@ from models.catalog import FALLBACK, choose
 from models.forecaster import Forecaster, UnfitError
 from models.runtime.network import NetworkForecaster
 from rainfront.arrays import Floats
+from rainfront.chances.neighbourhood import neighbourhood_chances
 from rainfront.errors import InputError
 from rainfront.flow.bridging import bridged
 from rainfront.frames import Forecast, Frames
@@ -36,9 +37,10 @@ def make_forecast(model: str, past: Frames, lead_steps: int) -> Forecast:
         forecaster, rates_mm_h = FALLBACK, _predict(FALLBACK, past, lead_steps)
     times = issue_time + past.step_min * MINUTE_S * np.arange(1, lead_steps + 1)
     frames = Frames(past.grid, past.step_min, times, rates_mm_h, past.observed_by)
+    ran: tuple[str, str, str | None] = forecaster.name, "cpu", None
     if isinstance(forecaster, NetworkForecaster):
-        return Forecast(frames, issue_time, forecaster.name, forecaster.device, forecaster.weights)
-    return Forecast(frames, issue_time, forecaster.name, fallback_reason=fallback_reason)
+        ran = forecaster.name, forecaster.device, forecaster.weights
+    return Forecast(frames, issue_time, *ran, fallback_reason, neighbourhood_chances(frames))
 
 
 def explain_fallback(model: str, error: Exception) -> str:

@@ -16,8 +16,11 @@ from pydantic import (
 from rainfront.errors import InputError
 from rainfront.grid import Grid
 from rainfront.readers.settings import STANDARD, Source
+from rainfront.retention import RetentionSettings
 from rainfront.section import Section
 from rainfront.times import MINUTE_S, Time
+from rainfront.trust.settings import TrustSettings
+from rainfront.watches.settings import AlertSettings
 
 MAX_PERIOD_MIN = 60
 MAX_VERIFY_LEVELS = 12
@@ -99,6 +102,9 @@ class Domain(Section):
     gauges: GaugeSettings = GaugeSettings()
     radar: RadarSettings = RadarSettings()
     verify: VerifySettings = VerifySettings()
+    trust: TrustSettings = TrustSettings()
+    alerts: AlertSettings = AlertSettings()
+    retention: RetentionSettings = RetentionSettings()
     sources: Sources = Field(default_factory=dict)
 
     @field_validator("model")

@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from rainfront.arrays import Floats, Integers
+from rainfront.chances import Chances
 from rainfront.grid import Grid
 from rainfront.times import MINUTE_S, Time
 
@@ -59,6 +60,7 @@ class Forecast:
     device: str = "cpu"
     weights: str | None = None
     fallback_reason: str | None = None
+    chances: Chances | None = None
 
     @property
     def leads_min(self) -> Integers:

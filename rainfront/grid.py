@@ -163,3 +163,13 @@ class Grid(BaseModel):
         x, y = self.x[columns], self.y[rows]
         corner = {"x_first": float(x[0]), "y_first": float(y[0])}
         return self.model_copy(update={**corner, "columns": len(x), "rows": len(y)})
+
+    def remeshed(self, rows: int, columns: int) -> "Grid":
+        """The same area, cut into other cells."""
+        dx, dy = self.dx * self.columns / columns, self.dy * self.rows / rows
+        corner = {
+            "x_first": self.x_first + (dx - self.dx) / 2,
+            "y_first": self.y_first + (dy - self.dy) / 2,
+        }
+        cells = {"dx": dx, "dy": dy, "columns": columns, "rows": rows}
+        return self.model_copy(update=corner | cells)

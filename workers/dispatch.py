@@ -14,6 +14,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from rainfront.storage import domains, jobs
 from workers.backend import Backend
+from workers.watching import check_blindness
 
 logger = logging.getLogger(__name__)
 
@@ -31,6 +32,7 @@ def dispatch_until(backend: Backend, stop: threading.Event) -> None:
                 timers_checked_at = time.monotonic()
                 just_queued.clear()
                 check_timers(backend)
+                check_blindness(backend)
             just_queued |= enqueue_ready(backend, just_queued)
             backend.queue.wait_for_signal(_LOOK_EVERY_S)
         except Exception as error:

@@ -31,19 +31,19 @@ metadata = MetaData(
 )
 
 # SQLite counts up only a key whose type is spelt INTEGER.
-_Serial = BigInteger().with_variant(Integer(), "sqlite")
+Serial = BigInteger().with_variant(Integer(), "sqlite")
 
 
-def _required(name: str, *kind: Any) -> Column[Any]:
+def required(name: str, *kind: Any) -> Column[Any]:
     return Column(name, *kind, nullable=False)
 
 
-def _key(name: str, *kind: Any) -> Column[Any]:
+def key(name: str, *kind: Any) -> Column[Any]:
     return Column(name, *kind, primary_key=True, autoincrement=False)
 
 
-def _domain_key() -> Column[Any]:
-    return _key("domain_id", Integer, ForeignKey("domains.id"))
+def domain_key() -> Column[Any]:
+    return key("domain_id", Integer, ForeignKey("domains.id"))
 
 
 # One row for each version of a domain, so that nothing is ever read against another grid.
@@ -51,12 +51,12 @@ domains = Table(
     "domains",
     metadata,
     Column("id", Integer, primary_key=True),
-    _required("name", String),
-    _required("version", String),
-    _required("settings", JSON),
+    required("name", String),
+    required("version", String),
+    required("settings", JSON),
     Column("data_time", BigInteger),
-    _required("clock_set_at", Double),
-    _required("clock_confirmed", Boolean),
+    required("clock_set_at", Double),
+    required("clock_confirmed", Boolean),
     Column("wake_at", Double),
     UniqueConstraint("name", "version"),
 )
@@ -64,19 +64,19 @@ domains = Table(
 jobs = Table(
     "jobs",
     metadata,
-    Column("id", _Serial, primary_key=True),
-    _required("domain_id", Integer, ForeignKey("domains.id")),
-    _required("kind", String),
-    _required("state", String),
-    _required("payload", JSON),
+    Column("id", Serial, primary_key=True),
+    required("domain_id", Integer, ForeignKey("domains.id")),
+    required("kind", String),
+    required("state", String),
+    required("payload", JSON),
     Column("key", String),
     Column("due_time", BigInteger),
     Column("after_job_id", BigInteger),
-    _required("attempts", Integer),
+    required("attempts", Integer),
     Column("lease", String),
     # While running, the end of the lease; while pending, the earliest start.
-    _required("held_until_at", Double),
-    _required("created_at", Double),
+    required("held_until_at", Double),
+    required("created_at", Double),
     Column("finished_at", Double),
     Column("result", JSON),
     Column("error", String),
@@ -90,27 +90,27 @@ jobs = Table(
 uploads = Table(
     "uploads",
     metadata,
-    _key("job_id", _Serial, ForeignKey("jobs.id")),
-    _required("body", LargeBinary),
+    key("job_id", Serial, ForeignKey("jobs.id")),
+    required("body", LargeBinary),
 )
 
 stations = Table(
     "stations",
     metadata,
-    _domain_key(),
-    _key("number", Integer),
-    _required("name", String),
-    _required("lat", Double),
-    _required("lon", Double),
+    domain_key(),
+    key("number", Integer),
+    required("name", String),
+    required("lat", Double),
+    required("lon", Double),
 )
 
 gauge_minutes = Table(
     "gauge_minutes",
     metadata,
-    _domain_key(),
-    _key("time", BigInteger),
-    _required("period_s", Integer),  # the longest among the readings
-    _required("packed", LargeBinary),
+    domain_key(),
+    key("time", BigInteger),
+    required("period_s", Integer),  # the longest among the readings
+    required("packed", LargeBinary),
     Column("raw", LargeBinary),
 )
 
@@ -118,51 +118,51 @@ gauge_minutes = Table(
 gauge_flags = Table(
     "gauge_flags",
     metadata,
-    _domain_key(),
-    _key("time", BigInteger),
-    _required("packed", LargeBinary),
+    domain_key(),
+    key("time", BigInteger),
+    required("packed", LargeBinary),
 )
 
 overrides = Table(
     "overrides",
     metadata,
-    Column("id", _Serial, primary_key=True),
-    _required("domain", String),
-    _required("station", String),
-    _required("verdict", String),
-    _required("note", String),
-    _required("created_at", Double),
+    Column("id", Serial, primary_key=True),
+    required("domain", String),
+    required("station", String),
+    required("verdict", String),
+    required("note", String),
+    required("created_at", Double),
 )
 
 # Radar, already on the domain's grid.
 scans = Table(
     "scans",
     metadata,
-    _domain_key(),
-    _key("time", BigInteger),
-    _key("source", String),
-    _required("period_s", Integer),
-    _required("observed_by", String),
-    _required("needs_cleaning", Boolean),
-    _required("digest", String),
-    _required("packed", LargeBinary),
+    domain_key(),
+    key("time", BigInteger),
+    key("source", String),
+    required("period_s", Integer),
+    required("observed_by", String),
+    required("needs_cleaning", Boolean),
+    required("digest", String),
+    required("packed", LargeBinary),
 )
 
 # Ticks that have observations and wait for the rest.
-open_ticks = Table("open_ticks", metadata, _domain_key(), _key("time", BigInteger))
+open_ticks = Table("open_ticks", metadata, domain_key(), key("time", BigInteger))
 
 frames = Table(
     "frames",
     metadata,
-    _domain_key(),
-    _key("time", BigInteger),
-    _required("revision", Integer),
+    domain_key(),
+    key("time", BigInteger),
+    required("revision", Integer),
     # What forecasts start from: the last revision before the one that settling may make.
-    _required("input_revision", Integer),
-    _required("gauge_count", Integer),
-    _required("radars", JSON),
-    _required("settle_time", BigInteger),
-    _required("settled", Boolean),
+    required("input_revision", Integer),
+    required("gauge_count", Integer),
+    required("radars", JSON),
+    required("settle_time", BigInteger),
+    required("settled", Boolean),
     Index("ix_frames_unsettled", "domain_id", "settled", "settle_time"),
 )
 
@@ -170,34 +170,34 @@ frames = Table(
 frame_revisions = Table(
     "frame_revisions",
     metadata,
-    _domain_key(),
-    _key("time", BigInteger),
-    _key("revision", Integer),
-    _required("digest", String),
-    _required("observed_by", String),
-    _required("known_fraction", Double),
+    domain_key(),
+    key("time", BigInteger),
+    key("revision", Integer),
+    required("digest", String),
+    required("observed_by", String),
+    required("known_fraction", Double),
     Column("max_mm_h", Double),
-    _required("packed", LargeBinary),
+    required("packed", LargeBinary),
 )
 
 nowcasts = Table(
     "nowcasts",
     metadata,
-    _key("id", String),
-    _required("domain_id", Integer, ForeignKey("domains.id")),
-    _required("issue_time", BigInteger),
-    _required("model", String),
-    _required("revision", Integer),
-    _required("role", String),
-    _required("requested_model", String),
-    _required("device", String),
+    key("id", String),
+    required("domain_id", Integer, ForeignKey("domains.id")),
+    required("issue_time", BigInteger),
+    required("model", String),
+    required("revision", Integer),
+    required("role", String),
+    required("requested_model", String),
+    required("device", String),
     Column("weights", String),
     Column("fallback_reason", String),
-    _required("observed_by", String),
-    _required("lead_steps", Integer),
-    _required("inputs", JSON),
-    _required("job_id", BigInteger),  # a later job had later input, whichever finished first
-    _required("created_at", Double),
+    required("observed_by", String),
+    required("lead_steps", Integer),
+    required("inputs", JSON),
+    required("job_id", BigInteger),  # a later job had later input, whichever finished first
+    required("created_at", Double),
     UniqueConstraint("domain_id", "issue_time", "model", "role", "revision"),
     Index("ix_nowcasts_latest", "domain_id", "role", "issue_time", "job_id"),
 )
@@ -206,23 +206,23 @@ nowcasts = Table(
 nowcast_chunks = Table(
     "nowcast_chunks",
     metadata,
-    _key("nowcast_id", String, ForeignKey("nowcasts.id", ondelete="CASCADE")),
-    _key("row_start", Integer),
-    _key("column_start", Integer),
-    _required("row_stop", Integer),
-    _required("column_stop", Integer),
-    _required("packed", LargeBinary),
+    key("nowcast_id", String, ForeignKey("nowcasts.id", ondelete="CASCADE")),
+    key("row_start", Integer),
+    key("column_start", Integer),
+    required("row_stop", Integer),
+    required("column_stop", Integer),
+    required("packed", LargeBinary),
 )
 
 # Sums over the nowcasts issued in [start_time, start_time + span_s). They outlive the grids.
 scores = Table(
     "scores",
     metadata,
-    _domain_key(),
-    _key("kind", String),
-    _key("span_s", Integer),
-    _key("start_time", BigInteger),
-    _key("model", String),
-    _required("cases", Integer),
-    _required("packed", LargeBinary),
+    domain_key(),
+    key("kind", String),
+    key("span_s", Integer),
+    key("start_time", BigInteger),
+    key("model", String),
+    required("cases", Integer),
+    required("packed", LargeBinary),
 )

@@ -1,0 +1,5 @@
+"""Routes for candidates."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""Routes for edr."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""Routes for series."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""Routes for tiles."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

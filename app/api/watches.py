@@ -1,0 +1,5 @@
+"""Routes for watches."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,8 @@
+"""Probabilities beside the rates of a nowcast."""
+
+revision = "0002"
+down_revision = "0001"
+
+
+def upgrade() -> None:
+    pass

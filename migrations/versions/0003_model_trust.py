@@ -1,0 +1,8 @@
+"""Candidate models, and which one is served."""
+
+revision = "0003"
+down_revision = "0002"
+
+
+def upgrade() -> None:
+    pass

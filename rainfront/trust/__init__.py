@@ -1,0 +1,1 @@
+"""Which model a domain should serve, judged by its live scores."""

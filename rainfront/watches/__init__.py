@@ -1,0 +1,1 @@
+"""Watches, their rules, and the life of an alert."""

@@ -1,0 +1,7 @@
+"""A domain's `alerts` table."""
+
+from rainfront.section import Section
+
+
+class AlertSettings(Section):
+    pass
