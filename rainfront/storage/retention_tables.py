@@ -1,0 +1,1 @@
+"""The table in which retention keeps its marks."""
