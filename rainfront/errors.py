@@ -15,3 +15,7 @@ class TooLargeError(InputError):
 
 class NotFoundError(RainfrontError):
     """A domain, job, frame or nowcast that does not exist."""
+
+
+class BusyError(RainfrontError):
+    """Too much work is waiting. Nothing was kept, and the same request will do later."""

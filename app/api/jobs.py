@@ -20,9 +20,13 @@ from rainfront.storage import jobs
 from rainfront.storage.domains import StoredDomain
 from rainfront.storage.jobs import UploadLabel
 from workers.backend import Backend
+from workers.backlog import check_room
 from workers.ordering import order_on_demand
 
 router = APIRouter(prefix="/v1", tags=["jobs"])
+
+# A nowcast on demand shares the workers with the served ones, which must not wait behind many.
+MAX_QUEUED_NOWCASTS = 100
 
 STARTS_A_JOB: dict[str, Any] = {
     "status_code": 202,
@@ -73,6 +77,7 @@ FileName = Annotated[
     **STARTS_A_JOB,
 )
 def post_observations(
+    request: Request,
     backend: TheBackend,
     stored: TheDomain,
     body: Body,
@@ -80,7 +85,7 @@ def post_observations(
     name: FileName = None,
 ) -> Response:
     """Gauge readings: a table, JSON rows, NetCDF or BUFR. The job lists what it rejects."""
-    return _take_upload(backend, stored, UploadLabel("observations", source, name), body)
+    return _take_upload(request, backend, stored, UploadLabel("observations", source, name), body)
 
 
 @router.post(
@@ -89,6 +94,7 @@ def post_observations(
     **STARTS_A_JOB,
 )
 def post_radar(
+    request: Request,
     backend: TheBackend,
     stored: TheDomain,
     body: Body,
@@ -96,7 +102,7 @@ def post_radar(
     name: FileName = None,
 ) -> Response:
     """One radar file, in any of the formats that Rainfront reads."""
-    return _take_upload(backend, stored, UploadLabel("radar", source, name), body)
+    return _take_upload(request, backend, stored, UploadLabel("radar", source, name), body)
 
 
 @router.post("/domains/{domain}/nowcasts", **STARTS_A_JOB)
@@ -109,6 +115,7 @@ def post_nowcast(
     if model != stored.domain.model:
         check_built_in(model)
     with backend.database.write() as connection:
+        check_room(connection, stored, "inference", MAX_QUEUED_NOWCASTS)
         job_id = order_on_demand(connection, stored, model, wanted.issue_time, time.time())
         return accepted(backend, connection, job_id)
 
@@ -122,10 +129,11 @@ def get_job(
 
 
 def _take_upload(
-    backend: Backend, stored: StoredDomain, label: UploadLabel, body: bytes
+    request: Request, backend: Backend, stored: StoredDomain, label: UploadLabel, body: bytes
 ) -> Response:
     choose_settings(stored.domain.sources, name=label.source)  # refuses an unknown name
     with backend.database.write() as connection:
+        check_room(connection, stored, "ingest", request.app.state.settings.max_queue)
         return accepted(backend, connection, jobs.add_upload(connection, stored.id, label, body))
 
 

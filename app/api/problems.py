@@ -12,13 +12,20 @@ from pydantic import BaseModel, Field
 from sqlalchemy import exc
 from starlette.exceptions import HTTPException
 
-from rainfront.errors import InputError, NotFoundError, TooLargeError
+from rainfront.errors import BusyError, InputError, NotFoundError, TooLargeError
 
 logger = logging.getLogger(__name__)
 
 MEDIA_TYPE = "application/problem+json"
 
 _STATUSES: dict[type[Exception], int] = {NotFoundError: 404, TooLargeError: 413, InputError: 422}
+
+
+def retry_after(seconds: int) -> dict[str, str]:
+    return {"Retry-After": str(seconds)}
+
+
+DATABASE_DOWN = 503, "the database is unavailable; try again", retry_after(2)
 
 
 class Problem(BaseModel):
@@ -45,6 +52,7 @@ def documented_problems() -> dict[int | str, dict[str, Any]]:
 def handle_problems(app: FastAPI) -> None:
     for kind, status in _STATUSES.items():
         app.add_exception_handler(kind, lambda _, error, status=status: problem(status, str(error)))
+    app.add_exception_handler(BusyError, lambda _, error: problem(429, str(error), retry_after(2)))
     app.exception_handler(HTTPException)(_http_error)
     app.exception_handler(RequestValidationError)(_invalid_request)
     for kind in (exc.OperationalError, exc.InterfaceError, exc.TimeoutError):
@@ -53,6 +61,8 @@ def handle_problems(app: FastAPI) -> None:
 
 
 async def _http_error(_: Request, error: HTTPException) -> JSONResponse:
+    if isinstance(error.__cause__, RecursionError):
+        return problem(413, "the JSON is nested too deeply")
     return problem(error.status_code, error.detail, error.headers)
 
 
@@ -65,7 +75,7 @@ async def _invalid_request(_: Request, error: RequestValidationError) -> JSONRes
 
 async def _database_down(_: Request, error: Exception) -> JSONResponse:
     logger.error("the database failed: %s", getattr(error, "orig", error))
-    return problem(503, "the database is unavailable; try again", {"Retry-After": "2"})
+    return problem(*DATABASE_DOWN)
 
 
 async def _unexpected(_: Request, __: Exception) -> JSONResponse:
