@@ -1,17 +1,19 @@
 """Adds one case to the stored sums. Runs in the verify worker's child process."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from models.run import make_forecast
 from rainfront.domain import Domain
+from rainfront.errors import RainfrontError
 from rainfront.frames import Forecast
 from rainfront.gauges.minutes import Minutes
 from rainfront.storage.frames import PackedFrames, unpack_frames
 from rainfront.storage.nowcasts import Nowcast, unpack_forecast
 from rainfront.storage.packing import Chunk
 from rainfront.storage.scores import Sum
-from rainfront.verification import GaugeTruth, Truth, map_forecast, tally_forecast
+from rainfront.verification import GaugeTruth, Tally, Truth, map_forecast, tally_forecast
+from workers.lineup import Runnable
 
 
 @dataclass(frozen=True)
@@ -24,17 +26,28 @@ class Case:
     gauges: Minutes
 
 
-def add_case(case: Case, sums: list[Sum]) -> list[Sum]:
+class Scored(NamedTuple):
+    """One model's sums with the case added, and its tally of this case alone."""
+
+    sums: list[Sum]
+    tally: Tally
+    weights: str | None
+
+
+class NoForecastError(RainfrontError):
+    """A shadow fell back. The forecast is optical flow's, and not to be credited to it."""
+
+
+def add_case(case: Case, models: list[Runnable], sums: list[Sum]) -> dict[str, Scored]:
     truth, settings = _truth(case), case.domain.verify
-    added = []
-    for model in sorted({each.model for each in sums}):
+    scored = {}
+    for model in models:
         forecast = _forecast(case, model)
-        new = {
-            "tally": tally_forecast(forecast, truth, settings),
-            "map": map_forecast(forecast, truth, settings),
-        }
-        added += [_plus(each, new[each.kind]) for each in sums if each.model == model]
-    return added
+        tally = tally_forecast(forecast, truth, settings)
+        new = {"tally": tally, "map": map_forecast(forecast, truth, settings)}
+        added = [_plus(each, new[each.kind]) for each in sums if each.model == model.name]
+        scored[model.name] = Scored(added, tally, forecast.weights)
+    return scored
 
 
 def _truth(case: Case) -> Truth:
@@ -44,13 +57,16 @@ def _truth(case: Case) -> Truth:
     return Truth(unpack_frames(domain, times, case.observed), gauges if stations else None)
 
 
-def _forecast(case: Case, model: str) -> Forecast:
-    """A baseline is made only now, from the very frames that the nowcast had."""
+def _forecast(case: Case, model: Runnable) -> Forecast:
+    """A shadow is made only now, from the very frames that the nowcast had."""
     domain, nowcast = case.domain, case.nowcast
-    if model == nowcast.model:
+    if model.name == nowcast.model:
         return unpack_forecast(domain, nowcast, case.chunks)
     past = unpack_frames(domain, domain.history_times(nowcast.issue_time), case.past)
-    return make_forecast(model, past, nowcast.lead_steps)
+    forecast = make_forecast(model.location, past, nowcast.lead_steps)
+    if forecast.fallback_reason:
+        raise NoForecastError(model.without_location(forecast.fallback_reason))
+    return forecast
 
 
 def _plus(old: Sum, new: Any) -> Sum:

@@ -1,18 +1,29 @@
-"""The verify job: score a nowcast as first issued, and the baselines, against settled frames."""
+"""The verify job: score a nowcast as first issued, and its shadows, against settled frames."""
+
+import logging
+from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
 
-from models.catalog import BASELINES
-from rainfront.storage import frames, jobs, nowcasts, scores
+from models.catalog import AUTO, BASELINES
+from rainfront.errors import RainfrontError
+from rainfront.storage import candidates, frames, jobs, nowcasts, scores, trials
 from rainfront.storage.domains import StoredDomain
 from rainfront.storage.jobs import Job
 from rainfront.storage.nowcasts import Nowcast
 from rainfront.storage.observed import believed_minutes, stored_observed
+from rainfront.storage.scores import Sum
+from rainfront.trust.evidence import Block, block_start, trial_of
+from workers import reviewing
 from workers.backend import Backend
-from workers.child import Child
-from workers.scoring import Case, add_case
+from workers.child import Child, ChildError
+from workers.lineup import Contender, Runnable, line_up, meant_by, runnable, trial_key
+from workers.scoring import Case, Scored, add_case
+
+logger = logging.getLogger(__name__)
 
 SCORING_TIMEOUT_S = 900
+SHADOW_TIMEOUT_S = 300
 
 
 def run(backend: Backend, child: Child, stored: StoredDomain, job: Job) -> None:
@@ -20,13 +31,90 @@ def run(backend: Backend, child: Child, stored: StoredDomain, job: Job) -> None:
         nowcast = _first_issued(connection, stored, job)
         case = nowcast and _load_case(connection, stored, nowcast)
         if case:
-            models = {case.nowcast.model, *BASELINES}
-            sums = scores.sums_holding(connection, stored.id, case.nowcast.issue_time, models)
+            lineup = line_up(connection, stored, case.nowcast.observed_by)
+            switch = reviewing.review(connection, stored, lineup, case.nowcast)
+            scoring = _prepare(connection, stored, case, lineup)
+    if not case:
+        with backend.database.write() as connection:
+            jobs.finish(connection, job, {"scored_models": []})
+        return
     # All the arithmetic is done first, so that the transaction holds up no nowcast.
-    sums = child.call(add_case, case, sums, timeout_s=SCORING_TIMEOUT_S) if case else []
+    scoring.run(child)
+    block = scoring.block_with_case()
     with backend.database.write() as connection:
-        scores.save(connection, stored.id, sums)
-        jobs.finish(connection, job, {"scored_models": sorted({each.model for each in sums})})
+        jobs.finish(connection, job, {"scored_models": sorted(scoring.scored)})
+        scores.save(
+            connection, stored.id, [s for each in scoring.scored.values() for s in each.sums]
+        )
+        trials.save(connection, stored.id, block)
+        if switch:
+            reviewing.save_switch(connection, stored, switch)
+
+
+@dataclass
+class _Scoring:
+    """One case's way through the child process. Failures go by the models' keys in the trials."""
+
+    case: Case
+    sums: list[Sum]
+    block: Block
+    judged: list[Contender]
+    shadows: dict[str, Runnable]
+    failures: dict[str, str]
+    crashes: dict[str, str] = field(default_factory=dict)
+    scored: dict[str, Scored] = field(default_factory=dict)
+
+    def run(self, child: Child) -> None:
+        """Each network has a call of its own, so that its crash costs no other model its scores."""
+        safe = [Runnable(name, name) for name in sorted({self.case.nowcast.model, *BASELINES})]
+        self.scored |= child.call(add_case, self.case, safe, self.sums, timeout_s=SCORING_TIMEOUT_S)
+        for key, shadow in self.shadows.items():
+            try:
+                arguments = self.case, [shadow], self.sums
+                self.scored |= child.call(add_case, *arguments, timeout_s=SHADOW_TIMEOUT_S)
+            except RainfrontError as error:
+                self.failures[key] = str(error)
+            except ChildError as error:
+                reason = shadow.without_location(f"{shadow.name} failed: {error}")
+                self.failures[key] = self.crashes[key] = reason
+                logger.warning("%s: the shadow %s", self.case.domain.name, reason)
+
+    def block_with_case(self) -> Block:
+        tallies = {
+            trial_key(each.name, scored.weights): scored.tally
+            for each in self.judged
+            if (scored := self.scored.get(each.name))
+        }
+        return self.block.plus(trial_of(tallies, self.failures), self.crashes)
+
+
+def _prepare(
+    connection: Connection, stored: StoredDomain, case: Case, lineup: list[Contender]
+) -> _Scoring:
+    nowcast, added = case.nowcast, candidates.by_name(connection, stored.id)
+    start = block_start(nowcast.issue_time)
+    block = next(iter(trials.between(connection, stored.id, start, start)), Block(start))
+    judged = [
+        each
+        for each in lineup
+        if each.origin != "added" or added[each.name].may_be_judged_on(nowcast.issue_time)
+    ]
+    # A model that failed when it was served has failed, whatever a second try would give.
+    wanted = meant_by(connection, stored, nowcast.requested_model, nowcast.issue_time)
+    wanted = lineup[0].name if wanted == AUTO else wanted
+    shadows, failures = {}, {}
+    for each in judged:
+        if each.name in (nowcast.model, *BASELINES):
+            continue
+        if reason := (each.name == wanted and nowcast.fallback_reason) or block.resting.get(
+            each.key
+        ):
+            failures[each.key] = reason
+        else:
+            shadows[each.key] = runnable(connection, stored, each.name)
+    models = {nowcast.model, *BASELINES, *(each.name for each in shadows.values())}
+    sums = scores.sums_holding(connection, stored.id, nowcast.issue_time, models)
+    return _Scoring(case, sums, block, judged, shadows, failures)
 
 
 def _first_issued(connection: Connection, stored: StoredDomain, job: Job) -> Nowcast | None:
