@@ -5,6 +5,7 @@ x-environment: &environment
   RAINFRONT_CONFIG: /etc/rainfront/domains.toml
   RAINFRONT_REDIS_URL: redis://redis:6379/0
   RAINFRONT_DATABASE_URL: postgresql://rainfront@postgres:5432/rainfront
+  RAINFRONT_LOG_FORMAT: json
   # Not in the URL, where characters such as @ / % would need escaping.
   PGPASSWORD: &password ${POSTGRES_PASSWORD:?choose a password for the database}
 
@@ -36,6 +37,15 @@ services:
     environment:
       <<: *environment
       RAINFRONT_API_KEY: &key ${RAINFRONT_API_KEY:?choose a key for the API}
+      # Empty means the default. See docs/access.md and docs/dashboard.md.
+      RAINFRONT_PUBLIC_READ: ${RAINFRONT_PUBLIC_READ:-}
+      RAINFRONT_CORS_ORIGINS: ${RAINFRONT_CORS_ORIGINS:-}
+      RAINFRONT_RATE_LIMIT: ${RAINFRONT_RATE_LIMIT:-}
+      RAINFRONT_MAX_BODY_MB: ${RAINFRONT_MAX_BODY_MB:-}
+      RAINFRONT_MAX_QUEUE: ${RAINFRONT_MAX_QUEUE:-}
+      RAINFRONT_BASE_MAP_URL: ${RAINFRONT_BASE_MAP_URL:-}
+      RAINFRONT_BASE_MAP_CREDIT: ${RAINFRONT_BASE_MAP_CREDIT:-}
+      FORWARDED_ALLOW_IPS: ${FORWARDED_ALLOW_IPS:-127.0.0.1}
     ports:
       - ${RAINFRONT_PUBLISH:-127.0.0.1:8000}:8000
 

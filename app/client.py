@@ -19,7 +19,8 @@ from rainfront.times import format_time
 
 _UPLOADS_AHEAD = 32
 _POLL_S = 0.02
-_RETRY_FOR_S = 10
+_START_S = 10
+_RESTART_S = 60
 _STALL_S = 300
 
 
@@ -43,6 +44,7 @@ class Feed:
         self._url = url.rstrip("/")
         self._path = f"/v1/domains/{quote(domain, safe='')}"
         self._unfinished: deque[str] = deque()
+        self._patience_s = _START_S
         self.outcome = Outcome()
 
     @property
@@ -105,23 +107,35 @@ class Feed:
             raise InputError(f"{self._url} is not a Rainfront service") from None
 
     def _request(self, method: str, path: str, **options: Any) -> httpx.Response:
-        """Uploads are safe to repeat, so a service that is starting or restarting is waited for."""
-        deadline = time.monotonic() + _RETRY_FOR_S
+        """Uploads are safe to repeat, so a service that is busy or restarting is waited for."""
+        began = time.monotonic()
         while True:
+            patience_s, pause_s = self._patience_s, 0.2
             try:
                 reply = self._http.request(method, self._url + path, **options)
                 if reply.is_success:
+                    self._patience_s = _RESTART_S
                     return reply
                 cause = _detail(reply)
-                if reply.status_code != 503:
+                if reply.status_code == 429:
+                    patience_s, pause_s = _STALL_S, _retry_after_s(reply)
+                elif reply.status_code == 401:
+                    raise InputError(f"{self._url}: {cause}; set RAINFRONT_API_KEY to yours")
+                elif reply.status_code != 503:
                     raise InputError(f"{self._url}: {cause}")
             except (httpx.UnsupportedProtocol, httpx.InvalidURL):
                 raise InputError(f"{self._url}: not a URL like http://127.0.0.1:8000") from None
             except httpx.TransportError as error:
                 cause = f"{error}; is `rainfront serve` running?"
-            if time.monotonic() > deadline:
+            if time.monotonic() - began > patience_s:
                 raise RainfrontError(f"{self._url}: {cause}")
-            time.sleep(0.2)
+            time.sleep(pause_s)
+
+
+def _retry_after_s(reply: httpx.Response) -> int:
+    """A proxy's 429 may give a date, or nothing."""
+    given = reply.headers.get("Retry-After", "")
+    return min(max(int(given), 1), _STALL_S) if given.isdecimal() else 1
 
 
 def _detail(reply: httpx.Response) -> str:

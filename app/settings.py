@@ -3,7 +3,7 @@
 import ipaddress
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
@@ -23,6 +23,7 @@ class Settings(BaseSettings):
     data_dir: Path = Path("rainfront-data")
     database_url: SecretStr | None = None
     redis_url: SecretStr | None = None
+    log_format: Literal["text", "json"] = "text"
     api_key: SecretStr | None = None
     public_read: bool = False
     cors_origins: Annotated[tuple[str, ...], NoDecode] = ()
@@ -31,6 +32,11 @@ class Settings(BaseSettings):
     max_body_mb: float = Field(64, gt=0, le=900)
     max_queue: int = Field(10_000, ge=1)
     rate_limit: float | None = Field(None, ge=0.1)
+
+    @property
+    def sqlite_file(self) -> Path:
+        """The database, where there is no `database_url`."""
+        return self.data_dir.resolve() / "rainfront.sqlite"
 
     @field_validator("api_key")
     @classmethod

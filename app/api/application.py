@@ -1,15 +1,20 @@
 """Puts the routes, the guard and the error handling together."""
 
+import threading
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import Depends, FastAPI, Response
-from fastapi.security import HTTPBearer
+from starlette.middleware.cors import CORSMiddleware
 
 from app.api import (
     alerts,
+    basemap,
     candidates,
     domains,
     edr,
+    geotiffs,
     health,
     jobs,
     nowcasts,
@@ -21,11 +26,15 @@ from app.api import (
     watches,
 )
 from app.api.guard import Guard
+from app.api.keyring import REFRESH_S, Keyring
+from app.api.permissions import document_scopes
 from app.api.problems import documented_problems, handle_problems
 from app.api.replies import NO_CACHE
 from app.api.shortcuts import add_shortcuts
+from app.api.traffic import SAVE_EVERY_S, Traffic
 from app.dashboard import add_pages
-from app.settings import Settings, reveal
+from app.metrics import scrape
+from app.settings import Settings
 from workers.backend import Backend
 
 
@@ -35,11 +44,11 @@ def create_app(backend: Backend, settings: Settings) -> FastAPI:
         version=version("rainfront"),
         description="Rain nowcasts. Times are UTC, and `null` is unknown, never dry.",
         responses=documented_problems(),
+        docs_url=None,
         redoc_url=None,
+        lifespan=_keeping_up,
     )
-    app.state.backend = backend
-    # The guard checks the key; this only makes /docs ask for it.
-    key_field = [Depends(HTTPBearer(auto_error=False))] if settings.api_key else []
+    app.state.backend, app.state.settings = backend, settings
     for module in (
         domains,
         jobs,
@@ -47,22 +56,57 @@ def create_app(backend: Backend, settings: Settings) -> FastAPI:
         products,
         series,
         tiles,
+        geotiffs,
         scores,
         candidates,
         stations,
         watches,
         alerts,
         edr,
+        basemap,
+        health,
+        scrape,
     ):
-        app.include_router(module.router, dependencies=[Depends(_no_cache), *key_field])
-    app.include_router(health.router, dependencies=[Depends(_no_cache)])
+        app.include_router(module.router, dependencies=[Depends(_no_cache)])
     add_pages(app, settings)
     handle_problems(app)
     add_shortcuts(app, backend)
-    app.add_middleware(
-        Guard, api_key=reveal(settings.api_key), max_upload_bytes=int(settings.max_body_mb * 1e6)
-    )
+    _add_guard(app, backend, settings)
     return app
+
+
+def _add_guard(app: FastAPI, backend: Backend, settings: Settings) -> None:
+    """What is added last runs first, so a refusal gets its CORS headers too."""
+    keyring = app.state.keyring = Keyring(backend, settings)
+    traffic = app.state.traffic = Traffic(backend.database)
+    app.add_middleware(Guard, app.routes, settings, keyring, traffic)
+    if settings.cors_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origins,
+            allow_methods=["*"],
+            allow_headers=["Authorization", "If-None-Match"],
+            expose_headers=["*"],
+        )
+    plain_schema = app.openapi
+    app.openapi = lambda: document_scopes(plain_schema(), keyring.keyless.scopes)  # type: ignore[method-assign]
+
+
+@asynccontextmanager
+async def _keeping_up(app: FastAPI) -> AsyncIterator[None]:
+    """Each chore has its thread, so that a write that waits cannot hold up a revocation."""
+    stop = threading.Event()
+
+    def repeat(chore: Callable[[], None], period_s: float) -> None:
+        while not stop.wait(period_s):
+            chore()
+
+    for chore in ((app.state.keyring.refresh, REFRESH_S), (app.state.traffic.save, SAVE_EVERY_S)):
+        threading.Thread(target=repeat, args=chore, daemon=True).start()
+    try:
+        yield
+    finally:
+        stop.set()
 
 
 async def _no_cache(response: Response) -> None:

@@ -13,7 +13,6 @@ from app.api.dependencies import TheBackend, TheDomain
 from app.api.replies import NETCDF_FILE
 from app.api.schemas import JobReply, NowcastRequest
 from app.api.serving import nowcast_path
-from models.catalog import check_built_in
 from rainfront.errors import InputError, NotFoundError
 from rainfront.readers.settings import choose_settings
 from rainfront.storage import jobs
@@ -22,6 +21,7 @@ from rainfront.storage.jobs import UploadLabel
 from workers.backend import Backend
 from workers.backlog import check_room
 from workers.ordering import order_on_demand
+from workers.tracing import log_upload
 
 router = APIRouter(prefix="/v1", tags=["jobs"])
 
@@ -111,12 +111,9 @@ def post_nowcast(
 ) -> Response:
     """A nowcast on demand. It is stored and listed, but does not move `latest`."""
     wanted = wanted or NowcastRequest()
-    model = stored.domain.model if wanted.model is None else wanted.model
-    if model != stored.domain.model:
-        check_built_in(model)
     with backend.database.write() as connection:
         check_room(connection, stored, "inference", MAX_QUEUED_NOWCASTS)
-        job_id = order_on_demand(connection, stored, model, wanted.issue_time, time.time())
+        job_id = order_on_demand(connection, stored, wanted.model, wanted.issue_time, time.time())
         return accepted(backend, connection, job_id)
 
 
@@ -134,7 +131,10 @@ def _take_upload(
     choose_settings(stored.domain.sources, name=label.source)  # refuses an unknown name
     with backend.database.write() as connection:
         check_room(connection, stored, "ingest", request.app.state.settings.max_queue)
-        return accepted(backend, connection, jobs.add_upload(connection, stored.id, label, body))
+        job_id = jobs.add_upload(connection, stored.id, label, body)
+        reply = accepted(backend, connection, job_id)
+    log_upload(job_id, stored.domain.name, label.file_name, len(body))
+    return reply
 
 
 def accepted(backend: Backend, connection: Connection, job_id: int) -> Response:

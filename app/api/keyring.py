@@ -22,7 +22,9 @@ class Keyring:
         self.operator = Caller(None, frozenset({"admin", FULL_ADMIN}), backend)
         self._stranger = Caller(None, frozenset({PUBLIC} if settings.public_read else ()), backend)
         api_key = reveal(settings.api_key)
-        self._from_settings = {keys.digest_of(api_key.encode()): self.operator} if api_key else {}
+        self._from_settings: dict[str, Caller | None] = (
+            {keys.digest_of(api_key.encode()): self.operator} if api_key else {}
+        )
         self._callers = self._from_settings
         # Public reading implies a proxy, whose requests all come from loopback.
         is_private = is_loopback(settings.host) and not (api_key or settings.public_read)
@@ -57,13 +59,15 @@ class Keyring:
         began_at = time.monotonic()
         with self._backend.database.read() as connection:
             stored = keys.every(connection)
-        valid = {key.digest: self._caller(key) for key in stored if key.revoked_at is None}
-        self._callers = valid | self._from_settings
+        # A stored key keeps its own rights even as RAINFRONT_API_KEY, which clients read too.
+        self._callers = self._from_settings | {key.digest: self._caller(key) for key in stored}
         if stored:  # for good: revoking the last key must not open the service
             self.keyless = self._stranger
         self._read_at, self._readable = began_at, True
 
-    def _caller(self, key: keys.Key) -> Caller:
+    def _caller(self, key: keys.Key) -> Caller | None:
+        if key.revoked_at is not None:
+            return None
         if not key.domains:
             full = [FULL_ADMIN] if "admin" in key.scopes else []
             return Caller(key.name, frozenset(key.scopes + full), self._backend)

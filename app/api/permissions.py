@@ -25,6 +25,7 @@ GEOMETRY_BODY_BYTES = 4_000_000
 
 _D = "/v1/domains/{domain}"
 _N = _D + "/nowcasts/{nowcast}"
+_TILE = "{z}/{x}/{y}.png"
 
 _UPLOADS = [f"POST {_D}/observations", f"POST {_D}/radar"]
 _GEOMETRY_QUERIES: list[str] = []
@@ -32,7 +33,16 @@ _WATCH_EDITS: list[str] = []
 
 _ROUTES = {
     # They hold no data, and neither a probe nor a browser's address bar can send a key.
-    OPEN: ["GET /", "GET /docs", "GET /openapi.json", "GET /assets", "GET /healthz", "GET /readyz"],
+    OPEN: [
+        "GET /",
+        "GET /docs",
+        "GET /openapi.json",
+        "GET /assets",
+        "GET /assets/leaflet",
+        "GET /assets/swagger",
+        "GET /healthz",
+        "GET /readyz",
+    ],
     _READ: [
         "GET /v1/domains",
         f"GET {_D}/frames",
@@ -46,8 +56,15 @@ _ROUTES = {
         f"GET {_D}/scores",
         f"GET {_D}/scores/ets-map.nc",
         f"GET {_D}/stations",
-        f"GET {_D}/stations/{{name}}/readings",
+        f"GET {_D}/stations/{{station}}/readings",
         f"GET {_D}/overrides",
+        f"GET {_D}/models",
+        f"GET {_D}/basemap.geojson",
+        f"GET {_D}/frames/{{time}}/grid.tif",
+        f"GET {_D}/frames/{{time}}/tiles/{_TILE}",
+        f"GET {_N}/grid.tif",
+        f"GET {_N}/tiles/{{lead}}/{_TILE}",
+        "GET /v1/legends",
         *_GEOMETRY_QUERIES,
     ],
     _READ_WITH_KEY: ["GET /metrics"],
@@ -55,8 +72,14 @@ _ROUTES = {
     _READ | _INGEST: [f"GET {_D}"],
     _READ_WITH_KEY | _INGEST: ["GET /v1/jobs/{id}"],
     _INGEST: _UPLOADS,
-    _FORECAST: [f"POST {_D}/nowcasts", f"PUT {_D}/stations/{{name}}/override"],
-    _ADMIN: _WATCH_EDITS,
+    _FORECAST: [f"POST {_D}/nowcasts", f"PUT {_D}/stations/{{station}}/override"],
+    _ADMIN: [
+        f"PUT {_D}/models/pin",
+        f"DELETE {_D}/models/pin",
+        f"PUT {_D}/models/candidates/{{model}}",
+        f"DELETE {_D}/models/candidates/{{model}}",
+        *_WATCH_EDITS,
+    ],
 }
 SCOPES_BY_ROUTE = {route: scopes for scopes, routes in _ROUTES.items() for route in routes}
 

@@ -4,7 +4,8 @@ import sys
 
 import typer
 
-from app.cli import evaluate, offline, service, train
+from app.cli import candidates, evaluate, keys, offline, service, train
+from app.cli.doctor import doctor
 from app.cli.inspect import inspect
 from app.cli.options import tell
 from rainfront.errors import RainfrontError
@@ -21,6 +22,7 @@ cli.command()(inspect)
 cli.command()(service.serve)
 cli.command()(service.worker)
 cli.command()(service.migrate)
+cli.command()(doctor)
 cli.command()(service.replay)
 cli.command()(offline.grid)
 cli.command()(offline.forecast)
@@ -28,6 +30,8 @@ cli.command()(offline.hindcast)
 cli.command()(evaluate.evaluate)
 cli.command()(train.train)
 cli.command()(offline.models)
+cli.add_typer(candidates.cli, name="candidates")
+cli.add_typer(keys.cli, name="keys")
 
 
 def main() -> None:

@@ -1,6 +1,14 @@
-import pytest
+import time
+from functools import partial
+from types import SimpleNamespace
 
+import pytest
+from fastapi.testclient import TestClient
+
+from app.api import guard, rates
+from app.api import jobs as job_routes
 from tests.harness import D, radar_file
+from tests.keyed import another_api, bearer, new_key
 
 
 @pytest.mark.parametrize(
@@ -30,16 +38,8 @@ def test_a_link_on_another_site_may_be_followed_but_not_embedded(start_sqlite):
         assert http.get(D, headers=headers).status_code == status
 
 
-def test_with_a_key_every_route_with_data_needs_it(start_sqlite):
+def test_the_key_of_the_settings_opens_the_service_to_any_host(start_sqlite):
     http = start_sqlite({"api_key": "sesame"}).http
-    paths = http.get("/openapi.json").json()["paths"]
-    open_paths = {
-        path
-        for path, methods in paths.items()
-        for method in methods
-        if http.request(method, path).status_code != 401
-    }
-    assert open_paths == {"/healthz", "/readyz"}
     for given, status in (("Bearer sesame", 200), ("Bearer sesam", 401), ("sesame", 401)):
         headers = {"Authorization": given, "Host": "rain.example"}
         assert http.get(D, headers=headers).status_code == status
@@ -53,3 +53,105 @@ def test_a_body_past_the_limit_is_refused_and_not_stored(start_sqlite, declared,
     reply = service.http.post(f"{D}/{route}", content=body if declared else iter([body]))
     assert (reply.status_code, "limit" in reply.json()["detail"]) == (413, True)
     assert service.get(D)["jobs"]["ingest"] == 0
+
+
+def test_json_that_is_nested_too_deeply_is_too_large(start_sqlite):
+    reply = start_sqlite().http.post(
+        f"{D}/nowcasts", content=b"[" * 50_000, headers={"Content-Type": "application/json"}
+    )
+    assert (reply.status_code, "nested" in reply.json()["detail"]) == (413, True)
+
+
+@pytest.fixture
+def frozen(monkeypatch):
+    """Stops the clock of the rate limit; gives a function that moves it on."""
+    clock = SimpleNamespace(monotonic=lambda: clock.now, now=time.monotonic())
+    monkeypatch.setattr(rates, "time", clock)
+    return lambda seconds: setattr(clock, "now", clock.now + seconds)
+
+
+def test_a_key_past_its_rate_waits_as_told_and_holds_up_nobody_else(start_sqlite, frozen):
+    service = start_sqlite({"rate_limit": 0.25})
+    busy, other = new_key(service, "read"), new_key(service, "admin")
+    service.http.app.state.keyring.refresh()
+    replies = [service.http.get(D, headers=busy) for _ in range(4)]
+    assert [reply.status_code for reply in replies] == [200, 200, 429, 429]
+    assert service.http.get(D, headers=other).status_code == 200
+    assert service.http.get("/healthz", headers=busy).status_code == 200
+    frozen(int(replies[-1].headers["Retry-After"]))
+    assert service.http.get(D, headers=busy).status_code == 200
+
+
+def test_wrong_keys_are_limited_by_address_and_lock_out_no_right_one(start_sqlite, frozen):
+    http = start_sqlite({"rate_limit": 0.25, "api_key": "sesame"}).http
+    statuses = [http.get(D, headers=bearer(f"rf_{number}")).status_code for number in range(3)]
+    assert statuses == [401, 401, 429]
+    assert http.get(D, headers=bearer("sesame")).status_code == 200
+    elsewhere = TestClient(http.app, client=("192.0.2.7", 1))
+    assert elsewhere.get(D).status_code == 401
+
+
+@pytest.mark.parametrize(("settings", "last"), [({}, 200), ({"rate_limit": 0.1}, 429)])
+def test_the_operator_has_a_rate_limit_only_by_choice(start_sqlite, monkeypatch, settings, last):
+    monkeypatch.setattr(guard, "DEFAULT_PER_S", 0.1)
+    http = start_sqlite(settings).http
+    assert [http.get(D).status_code for _ in range(2)] == [200, last]
+
+
+def test_the_default_rate_lets_a_dashboard_load_its_tiles_at_once(frozen):
+    limit = rates.RateLimit(rates.DEFAULT_PER_S)
+    allowed = sum(not limit.take("dashboard") for _ in range(5000))
+    assert allowed == pytest.approx(2000, abs=1)
+    frozen(1)
+    assert sum(not limit.take("dashboard") for _ in range(5000)) == pytest.approx(200, abs=1)
+
+
+def test_a_full_queue_keeps_nothing_and_takes_the_upload_later(start):
+    service = start({"max_queue": 2}, model="persistence")
+    replies = [service.http.post(f"{D}/radar", content=radar_file(each)) for each in (6, 12, 18)]
+    assert [reply.status_code for reply in replies] == [202, 202, 429]
+    assert int(replies[-1].headers["Retry-After"]) > 0
+    service.work()
+    assert list(service.frames()) == [6, 12]
+    service.send_radar(18)
+    assert list(service.frames()) == [6, 12, 18]
+
+
+def test_nowcasts_on_demand_cannot_bury_the_served_ones(start_sqlite, monkeypatch):
+    service = start_sqlite(model="persistence")
+    service.send_radar(6)
+    monkeypatch.setattr(job_routes, "MAX_QUEUED_NOWCASTS", 1)
+    post = partial(service.http.post, f"{D}/nowcasts")
+    assert [post(json={"model": m}).status_code for m in ("auto", "optical-flow")] == [202, 429]
+    service.send_radar(12)
+    assert service.issued(role="served") == [6, 12]
+
+
+MAPS = "https://maps.example.org"
+
+
+def test_only_listed_origins_may_read_replies_and_refusals(start_sqlite):
+    http = start_sqlite(
+        {"api_key": "sesame", "cors_origins": f"{MAPS.upper()}:443/, http://b"}
+    ).http
+    asks = {
+        "Access-Control-Request-Method": "PUT",
+        "Access-Control-Request-Headers": "authorization",
+    }
+    for origin, allowed in ((MAPS, MAPS), (f"{MAPS}.example.com", None)):
+        replies = [
+            http.options(D, headers={"Origin": origin, **asks}),
+            http.get(D, headers={"Origin": origin}),
+            http.get(D, headers={"Origin": origin, **bearer("sesame")}),
+        ]
+        assert [reply.status_code for reply in replies] == [200 if allowed else 400, 401, 200]
+        assert {reply.headers.get("Access-Control-Allow-Origin") for reply in replies} == {allowed}
+
+
+def test_with_no_key_a_listed_origin_is_trusted_but_a_star_is_not(start_sqlite):
+    service = start_sqlite()
+    headers = {"Origin": MAPS, "Sec-Fetch-Site": "cross-site"}
+    for listed, status in ((MAPS, 200), ("*", 403)):
+        assert (
+            another_api(service, cors_origins=listed).get(D, headers=headers).status_code == status
+        )

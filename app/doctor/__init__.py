@@ -1,0 +1,1 @@
+"""What `rainfront doctor` checks."""
