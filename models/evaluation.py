@@ -91,7 +91,7 @@ class _Scorer:
         for forecast in self._forecasts(case.past):
             if forecast.fallback_reason:
                 self.result.fallbacks[forecast.fallback_reason] += case.repeats
-            if first_dry and _alike(first_dry.frames, forecast.frames):
+            if first_dry and _say_the_same(first_dry, forecast):
                 scored[forecast.model] = scored[first_dry.model]
             elif forecast.model not in scored:
                 scored[forecast.model] = _repeated(self._score_once(forecast, case), case.repeats)
@@ -127,6 +127,18 @@ class _Scorer:
 def _alike(first: Frames, second: Frames) -> bool:
     return first.observed_by == second.observed_by and np.array_equal(
         first.rates_mm_h, second.rates_mm_h, equal_nan=True
+    )
+
+
+def _say_the_same(first: Forecast, second: Forecast) -> bool:
+    """A network can give rain a chance where it forecasts none."""
+    mine, theirs = first.chances, second.chances
+    return (
+        mine is not None
+        and theirs is not None
+        and _alike(first.frames, second.frames)
+        and np.array_equal(mine.totals, theirs.totals, equal_nan=True)
+        and np.array_equal(mine.rates, theirs.rates, equal_nan=True)
     )
 
 

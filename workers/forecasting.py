@@ -25,4 +25,4 @@ def forecast_packed(
     )
     reason = gave_up or made.fallback_reason
     ran = Provenance(made.model, made.device, made.weights, reason, past.observed_by)
-    return ran, pack_chunks(made.frames.rates_mm_h)
+    return ran, pack_chunks(made.frames.rates_mm_h, made.chances)

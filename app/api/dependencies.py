@@ -12,7 +12,7 @@ from workers.backend import Backend
 
 
 async def _backend(request: Request) -> Backend:
-    return request.app.state.backend
+    return request.scope["caller"].backend
 
 
 TheBackend = Annotated[Backend, Depends(_backend)]
@@ -21,7 +21,7 @@ TheBackend = Annotated[Backend, Depends(_backend)]
 async def _domain(
     request: Request, domain: Annotated[str, Path(examples=["guizhou"])]
 ) -> StoredDomain:
-    domains = request.app.state.backend.domains
+    domains = request.scope["caller"].backend.domains
     if domain not in domains:
         raise NotFoundError(f"no domain {domain[:64]!r}; there is {', '.join(domains)}")
     return domains[domain]
@@ -52,6 +52,16 @@ TimeInput = Annotated[
 
 def domain_path(stored: StoredDomain) -> str:
     return f"/v1/domains/{stored.domain.name}"
+
+
+def read_bbox(text: str) -> tuple[float, float, float, float]:
+    try:
+        west, south, east, north = map(float, text.split(","))
+    except ValueError:
+        raise InputError("bbox must be four numbers: west,south,east,north") from None
+    if not (-90 <= south <= north <= 90 and all(-180 <= lon <= 360 for lon in (west, east))):
+        raise InputError("bbox must be west,south,east,north in degrees, with south <= north")
+    return west, south, east, north
 
 
 def listed(texts: list[str] | None) -> list[str]:

@@ -4,10 +4,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from app.api.dependencies import TheBackend, listed
+from app.api.dependencies import TheBackend, listed, read_bbox
 from app.api.replies import NETCDF, GeoJsonResponse, big_grids, netcdf_reply
 from app.api.schemas import ContoursReply, NowcastHeading, PointReply
-from app.api.serving import NOT_MODIFIED, Served, TheNowcast, not_modified
+from app.api.serving import NOT_MODIFIED, TheNowcast, not_modified
 from rainfront.errors import InputError
 from rainfront.products import point
 from rainfront.products.contours import contour_features
@@ -31,8 +31,8 @@ def get_grid(
     ] = None,
 ) -> Response:
     """CF NetCDF, cut to the cells that touch `bbox` and to some `leads`."""
-    window = served.stored.domain.grid.window(*_read_bbox(bbox)) if bbox else None
-    steps = sorted({_lead_step(served, lead) for lead in listed(leads)})
+    window = served.stored.domain.grid.window(*read_bbox(bbox)) if bbox else None
+    steps = sorted({served.lead_step(lead) for lead in listed(leads)})
     if unchanged := not_modified(request, served):
         return unchanged
     about = NowcastHeading(**served.heading()).model_dump(
@@ -55,7 +55,7 @@ def get_contours(
     ] = None,
 ) -> Response:
     """Bands of rain rate, and the area where the rain is unknown."""
-    step = 1 if lead is None else _lead_step(served, str(lead))
+    step = 1 if lead is None else served.lead_step(str(lead))
     if unchanged := not_modified(request, served):
         return unchanged
     frames = served.load(backend, [step]).frames
@@ -100,23 +100,3 @@ def get_point(
         "rain": point.first_spell(*series),
     }
     return served.json_reply(PointReply.model_validate(served.heading() | facts | rain))
-
-
-def _lead_step(served: Served, lead_min: str) -> int:
-    steps = {str(lead): step for step, lead in enumerate(served.leads_min, 1)}
-    if lead_min not in steps:
-        leads = served.leads_min
-        raise InputError(
-            f"no lead {lead_min[:20]!r}; there is one every {leads[0]} min up to {leads[-1]}"
-        )
-    return steps[lead_min]
-
-
-def _read_bbox(text: str) -> tuple[float, float, float, float]:
-    try:
-        west, south, east, north = map(float, text.split(","))
-    except ValueError:
-        raise InputError("bbox must be four numbers: west,south,east,north") from None
-    if not (-90 <= south <= north <= 90 and all(-180 <= lon <= 360 for lon in (west, east))):
-        raise InputError("bbox must be west,south,east,north in degrees, with south <= north")
-    return west, south, east, north

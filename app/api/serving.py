@@ -1,7 +1,7 @@
 """A stored nowcast as it stands now: whether it is stale, and what a cache may do with it."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -12,12 +12,14 @@ from sqlalchemy import Connection
 from app.api.dependencies import TheBackend, TheDomain, domain_path
 from app.api.replies import NO_CACHE
 from app.api.schemas import NowcastHeading, NowcastReply
+from rainfront.chances import Chances
 from rainfront.clock import Clock
-from rainfront.errors import NotFoundError
+from rainfront.errors import InputError, NotFoundError
 from rainfront.frames import Forecast
 from rainfront.storage import nowcasts
 from rainfront.storage.domains import StoredDomain, read_clock
 from rainfront.storage.nowcasts import Nowcast, Window
+from rainfront.storage.packing import unpack_chances
 from rainfront.times import MINUTE_S
 from workers.backend import Backend
 
@@ -47,6 +49,16 @@ class Served:
         etag = f'W/"{self.nowcast.id}-{"stale" if self.stale else "current"}"'
         return {"ETag": etag, **NO_CACHE}
 
+    def lead_step(self, lead_min: str) -> int:
+        """The step, from 1, that a lead in a request names."""
+        leads = self.leads_min
+        steps = {str(lead): step for step, lead in enumerate(leads, 1)}
+        if lead_min not in steps:
+            raise InputError(
+                f"no lead {lead_min[:20]!r}; there is one every {leads[0]} min up to {leads[-1]}"
+            )
+        return steps[lead_min]
+
     def heading(self) -> dict[str, Any]:
         nowcast, domain = self.nowcast, self.stored.domain
         return dict(
@@ -70,6 +82,8 @@ class Served:
             "grid": f"{path}/grid.nc",
             "contours": f"{path}/contours.geojson?lead={self.leads_min[0]}",
             "point": f"{path}/point?lat={{lat}}&lon={{lon}}",
+            "tiles": f"{path}/tiles/{{lead}}/{{z}}/{{x}}/{{y}}.png",
+            "geotiff": f"{path}/grid.tif",
         }
         facts = {
             "domain_version": domain.version,
@@ -86,6 +100,16 @@ class Served:
         with backend.database.read() as connection:
             chunks = nowcasts.load_chunks(connection, self.nowcast.id, window)
         return nowcasts.unpack_forecast(self.stored.domain, self.nowcast, chunks, steps, window)
+
+    def load_chances(
+        self, backend: Backend, steps: Sequence[int], window: Window | None = None
+    ) -> Chances | None:
+        """The probabilities alone: those of every hour, and of some steps, which may be none."""
+        grid = self.stored.domain.grid
+        window = window or (slice(0, grid.rows), slice(0, grid.columns))
+        with backend.database.read() as connection:
+            packed = nowcasts.load_chances(connection, self.nowcast.id, window)
+        return unpack_chances(packed, grid, [step - 1 for step in steps], *window)
 
     def json_reply(self, body: BaseModel, media_type: str = "application/json") -> Response:
         return Response(body.model_dump_json(), headers=self.cache_headers, media_type=media_type)
@@ -132,8 +156,16 @@ NOT_MODIFIED: dict[int | str, dict[str, Any]] = {
 
 def not_modified(request: Request, served: Served) -> Response | None:
     """The 304, if the client has this nowcast in this state."""
-    listed = ",".join(request.headers.getlist("if-none-match")).split(",")
-    held = {tag.strip().removeprefix("W/") for tag in listed}
-    if held & {"*", served.cache_headers["ETag"].removeprefix("W/")}:
-        return Response(status_code=304, headers=served.cache_headers)
+    return unchanged_reply(request, served.cache_headers)
+
+
+def unchanged_reply(request: Request, cache_headers: Mapping[str, str]) -> Response | None:
+    """The 304, if the client has what the `ETag` among these headers stands for."""
+    if holds_tag(",".join(request.headers.getlist("if-none-match")), cache_headers["ETag"]):
+        return Response(status_code=304, headers=cache_headers)
     return None
+
+
+def holds_tag(if_none_match: str, etag: str) -> bool:
+    held = {tag.strip().removeprefix("W/") for tag in if_none_match.split(",")}
+    return "*" in held or etag.removeprefix("W/") in held

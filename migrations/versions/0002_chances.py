@@ -1,8 +1,11 @@
 """Probabilities beside the rates of a nowcast."""
 
+import sqlalchemy as sa
+from alembic import op
+
 revision = "0002"
 down_revision = "0001"
 
 
 def upgrade() -> None:
-    pass
+    op.add_column("nowcast_chunks", sa.Column("chances", sa.LargeBinary(), nullable=True))

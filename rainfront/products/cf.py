@@ -12,6 +12,7 @@ import numpy as np
 from netCDF4 import Dataset, Variable
 from numpy.typing import ArrayLike
 
+from rainfront.chances import UNKNOWN_PERCENT
 from rainfront.errors import RainfrontError
 from rainfront.grid import Grid
 from rainfront.products.netcdf_lock import NETCDF_LOCK
@@ -29,7 +30,7 @@ def new_file(path: Path, grid: Grid, attributes: Mapping[str, str]) -> Iterator[
     try:
         with NETCDF_LOCK, published(path) as draft, Dataset(draft, "w") as file:
             file.setncatts({**about, **attributes})
-            _add_grid(file, grid)
+            add_grid(file, grid)
             yield file
     except RuntimeError as error:
         if not str(error).startswith("NetCDF: HDF error"):  # all it says of a failed write
@@ -58,7 +59,8 @@ def add_times(file: Dataset, name: str, dimensions: tuple[str, ...], times: Arra
 
 def add_bounds(file: Dataset, ends: Variable, length: float) -> None:
     """State that each value of a coordinate is the end of a period of this length."""
-    file.createDimension("bounds", 2)
+    if "bounds" not in file.dimensions:
+        file.createDimension("bounds", 2)
     ends.bounds = f"{ends.name}_bounds"
     periods = np.stack([ends[...] - length, ends[...]], axis=-1)
     add_coordinate(file, ends.bounds, (*ends.dimensions, "bounds"), periods)
@@ -68,6 +70,27 @@ def add_field(
     file: Dataset, name: str, dimensions: tuple[str, ...], grid: Grid, **about: str
 ) -> Variable:
     """A compressed float32 variable over `dimensions` and the grid, NaN where unknown."""
+    return _add_field(file, name, dimensions, grid, np.float32(np.nan), about)
+
+
+def add_percent_field(
+    file: Dataset, name: str, dimensions: tuple[str, ...], grid: Grid, **about: str
+) -> Variable:
+    """Probabilities packed into bytes, to be written as `to_percent` gives them."""
+    variable = _add_field(file, name, dimensions, grid, np.int8(UNKNOWN_PERCENT), about)
+    # A double: times a float32 0.01, 40 falls short of 0.4.
+    variable.scale_factor = 0.01
+    return variable
+
+
+def _add_field(
+    file: Dataset,
+    name: str,
+    dimensions: tuple[str, ...],
+    grid: Grid,
+    unknown: np.number,
+    about: Mapping[str, str],
+) -> Variable:
     first = file.dimensions[dimensions[0]]
     fields_per_chunk = max(1, _CHUNK_CELLS // (grid.rows * grid.columns))
     if not first.isunlimited():
@@ -75,13 +98,13 @@ def add_field(
     chunks = [fields_per_chunk, *(1 for _ in dimensions[1:])]
     variable = file.createVariable(
         name,
-        "f4",
+        unknown.dtype,
         (*dimensions, *_axes(grid)),
         compression="zlib",
         complevel=1,
         shuffle=False,  # rates repeat as whole values, which shuffling would hide from zlib
         chunksizes=(*chunks, *grid.shape),
-        fill_value=np.nan,
+        fill_value=unknown,
         chunk_cache=_CACHE_BYTES,
     )
     variable.setncatts({**about, "grid_mapping": "crs"})
@@ -89,7 +112,7 @@ def add_field(
     return variable
 
 
-def _add_grid(file: Dataset, grid: Grid) -> None:
+def add_grid(file: Dataset, grid: Grid) -> None:
     for (name, about), values in zip(_axes(grid).items(), (grid.y, grid.x), strict=True):
         file.createDimension(name, len(values))
         add_coordinate(file, name, (name,), values, **about)

@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 from netCDF4 import Dataset, Variable
 from numpy.typing import ArrayLike
 
+from rainfront.chances import RATES_MM_H, TOTALS_MM, Chances, to_percent
 from rainfront.frames import Forecast, Frame, ObservedBy, known_total
 from rainfront.grid import Grid
 from rainfront.observations import Scan
@@ -17,33 +18,40 @@ from rainfront.products import cf
 from rainfront.times import MINUTE_S, Time
 
 HINDCAST_HOURS = (1, 2)
+HINDCAST_THRESHOLDS_MM = (0.1, 1.0, 2.5, 8.0, 15.0)
+
+_AMOUNT = {"standard_name": "lwe_thickness_of_precipitation_amount", "units": "mm"}
+_RATE = {"standard_name": "lwe_precipitation_rate", "units": "mm h-1"}
+_HOURLY_CHANCE = {
+    "long_name": "probability that the hour that ends at the lead brings the threshold or more",
+    "units": "1",
+}
 
 
 def write_forecast(
-    forecast: Forecast, path: Path, attributes: Mapping[str, str] | None = None
+    forecast: Forecast,
+    path: Path,
+    attributes: Mapping[str, str] | None = None,
+    thresholds_mm: Sequence[float] = TOTALS_MM,
+    thresholds_mm_h: Sequence[float] = RATES_MM_H,
 ) -> None:
     """Write the `forecast` file, with further global `attributes`."""
     frames = forecast.frames
     about = {"title": "Rain nowcast", **provenance(forecast), **(attributes or {})}
     with cf.new_file(path, frames.grid, about) as file:
-        file.createDimension("time", len(frames.times))
-        _add_time_axis(file, frames.times, frames.step_min * MINUTE_S)
-        cf.add_times(file, "forecast_reference_time", (), forecast.issue_time)
-        cf.add_coordinate(
-            file,
-            "forecast_period",
-            ("time",),
-            forecast.leads_min,
-            standard_name="forecast_period",
-            units="minutes",
-        )
+        _add_leads(file, forecast)
         rates = _add_rates(file, frames.grid)
         rates.coordinates = "forecast_reference_time forecast_period"
         rates[:] = frames.rates_mm_h
+        if chances := forecast.chances:
+            _add_rate_chances(file.createGroup("mesh"), forecast, chances, thresholds_mm_h)
+            if len(chances.totals):
+                _add_hourly_chances(file, frames.grid, chances, thresholds_mm)
 
 
-def forecast_bytes(forecast: Forecast, attributes: Mapping[str, str] | None = None) -> bytes:
-    return as_bytes(lambda path: write_forecast(forecast, path, attributes))
+def forecast_bytes(forecast: Forecast, *options: Any) -> bytes:
+    """With the further arguments of `write_forecast`."""
+    return as_bytes(lambda path: write_forecast(forecast, path, *options))
 
 
 def scan_bytes(scan: Scan) -> bytes:
@@ -79,10 +87,17 @@ def write_hindcast(
     origins: dict[str, set[str]] = {}
     with cf.new_file(path, grid, {"title": "Hourly totals of past rain nowcasts"}) as file:
         amounts, fractions = _add_hourly_totals(file, grid, issue_times)
+        _add_thresholds(file, HINDCAST_THRESHOLDS_MM)
+        dimensions = ("forecast_reference_time", "lead_hour", "threshold")
+        likely = cf.add_field(file, "exceedance_probability", dimensions, grid, **_HOURLY_CHANCE)
         for forecast in forecasts:
             index, step_min = unwritten.pop(forecast.issue_time), forecast.frames.step_min
             by_hour = forecast.frames.rates_mm_h.reshape(len(HINDCAST_HOURS), -1, *grid.shape)
             amounts[index], fractions[index] = known_total(by_hour.swapaxes(0, 1), step_min)
+            if chances := forecast.chances:
+                on_mesh = np.stack([chances.of_total(mm) for mm in HINDCAST_THRESHOLDS_MM], axis=1)
+                for hour, fields in enumerate(on_mesh):
+                    likely[index, hour] = chances.spread(fields, grid)
             for name, value in provenance(forecast).items():
                 origins.setdefault(name, set()).add(value)
         for index in unwritten.values():
@@ -127,6 +142,63 @@ def _add_time_axis(file: Dataset, ends: ArrayLike, period_s: int | None) -> None
         cf.add_bounds(file, time, period_s)
 
 
+def _add_leads(file: Dataset, forecast: Forecast) -> None:
+    frames = forecast.frames
+    file.createDimension("time", len(frames.times))
+    _add_time_axis(file, frames.times, frames.step_min * MINUTE_S)
+    cf.add_times(file, "forecast_reference_time", (), forecast.issue_time)
+    about = {"standard_name": "forecast_period", "units": "minutes"}
+    cf.add_coordinate(file, "forecast_period", ("time",), forecast.leads_min, **about)
+
+
+def _add_hours(file: Dataset, hours: Sequence[int]) -> None:
+    file.createDimension("lead_hour", len(hours))
+    # xarray would turn "hours" into time spans, and `lead_hour=1` miss.
+    about = {"standard_name": "forecast_period", "units": "hour"}
+    cf.add_bounds(file, cf.add_coordinate(file, "lead_hour", ("lead_hour",), hours, **about), 1)
+
+
+def _add_thresholds(
+    file: Dataset, levels: Sequence[float], about: Mapping[str, str] = _AMOUNT
+) -> None:
+    file.createDimension("threshold", len(levels))
+    cf.add_coordinate(file, "threshold", ("threshold",), levels, **about)
+
+
+def _add_hourly_chances(
+    file: Dataset, grid: Grid, chances: Chances, thresholds_mm: Sequence[float]
+) -> None:
+    _add_hours(file, range(1, len(chances.totals) + 1))
+    _add_thresholds(file, thresholds_mm)
+    dimensions = ("lead_hour", "threshold")
+    likely = cf.add_percent_field(
+        file, "exceedance_probability", dimensions, grid, **_HOURLY_CHANCE
+    )
+    likely.coordinates = "forecast_reference_time"
+    for n, amount_mm in enumerate(thresholds_mm):
+        likely[:, n] = chances.spread(to_percent(chances.of_total(amount_mm)), grid)
+
+
+def _add_rate_chances(
+    group: Dataset, forecast: Forecast, chances: Chances, thresholds_mm_h: Sequence[float]
+) -> None:
+    """On their own mesh, since on a composite's grid they would double the time to write it."""
+    cf.add_grid(group, chances.grid)
+    _add_leads(group, forecast)
+    _add_thresholds(group, thresholds_mm_h, _RATE)
+    likely = cf.add_percent_field(
+        group,
+        "rate_exceedance_probability",
+        ("time", "threshold"),
+        chances.grid,
+        long_name="probability that the period's mean rain rate is the threshold or more",
+        units="1",
+        coordinates="forecast_reference_time forecast_period",
+    )
+    for n, rate_mm_h in enumerate(thresholds_mm_h):
+        likely[:, n] = to_percent(chances.of_rate(rate_mm_h))
+
+
 def _add_origins(file: Dataset, origins: list[tuple[ObservedBy, int, int]]) -> None:
     """What went into each frame: its observer, and its numbers of gauges and radars."""
     kinds, observers = get_args(ObservedBy), {origin[0] for origin in origins}
@@ -151,9 +223,8 @@ def _add_rates(file: Dataset, grid: Grid) -> Variable:
         "precipitation_rate",
         ("time",),
         grid,
-        standard_name="lwe_precipitation_rate",
+        **_RATE,
         long_name="mean rain rate over the period that ends at the time",
-        units="mm h-1",
         cell_methods="time: mean",
     )
 
@@ -164,24 +235,14 @@ def _add_hourly_totals(
     dimensions = ("forecast_reference_time", "lead_hour")
     file.createDimension("forecast_reference_time", None)
     cf.add_times(file, "forecast_reference_time", dimensions[:1], issue_times)
-    file.createDimension("lead_hour", len(HINDCAST_HOURS))
-    hours = cf.add_coordinate(
-        file,
-        "lead_hour",
-        ("lead_hour",),
-        HINDCAST_HOURS,
-        standard_name="forecast_period",
-        units="hour",  # xarray would turn "hours" into time spans, and `lead_hour=1` miss
-    )
-    cf.add_bounds(file, hours, 1)
+    _add_hours(file, HINDCAST_HOURS)
     amounts = cf.add_field(
         file,
         "precipitation_amount",
         dimensions,
         grid,
-        standard_name="lwe_thickness_of_precipitation_amount",
+        **_AMOUNT,
         long_name="rain in the known steps of the hour that ends at the lead",
-        units="mm",
         cell_methods="lead_hour: sum",
         ancillary_variables="known_fraction",
     )

@@ -7,13 +7,13 @@ from dataclasses import asdict, dataclass, fields
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
-from sqlalchemy import Connection, func, insert, select, tuple_
+from sqlalchemy import Connection, Select, func, insert, select, tuple_
 
 from rainfront.domain import Domain
 from rainfront.frames import Forecast, Frames, ObservedBy
 from rainfront.storage.frames import FrameRef
 from rainfront.storage.jobs import Job
-from rainfront.storage.packing import Chunk, unpack_chunks
+from rainfront.storage.packing import Chunk, unpack_chances, unpack_chunks
 from rainfront.storage.tables import nowcast_chunks, nowcasts
 from rainfront.times import Time
 
@@ -125,17 +125,24 @@ def page(
 def load_chunks(
     connection: Connection, nowcast_id: str, window: Window | None = None
 ) -> list[Chunk]:
+    query = _select_chunks(Chunk._fields, nowcast_id, window)
+    return [Chunk(*row) for row in connection.execute(query)]
+
+
+def load_chances(connection: Connection, nowcast_id: str, window: Window) -> list[bytes | None]:
+    return list(connection.scalars(_select_chunks(["chances"], nowcast_id, window)))
+
+
+def _select_chunks(names: Sequence[str], nowcast_id: str, window: Window | None) -> Select[Any]:
     table = nowcast_chunks
-    query = select(*(table.c[name] for name in Chunk._fields))
+    query = select(*(table.c[name] for name in names))
     if window:
         rows, columns = window
         query = query.where(
             (table.c.row_start < rows.stop) & (table.c.row_stop > rows.start),
             (table.c.column_start < columns.stop) & (table.c.column_stop > columns.start),
         )
-    return [
-        Chunk(*row) for row in connection.execute(query.where(table.c.nowcast_id == nowcast_id))
-    ]
+    return query.where(table.c.nowcast_id == nowcast_id)
 
 
 def unpack_forecast(
@@ -145,15 +152,17 @@ def unpack_forecast(
     leads: Sequence[int] | None = None,
     window: Window | None = None,
 ) -> Forecast:
-    """A nowcast's rain, for all or some `leads` (in steps, from 1) and cells."""
+    """A nowcast's rain and probabilities, for all or some `leads` (in steps, from 1) and cells."""
     leads = leads or range(1, nowcast.lead_steps + 1)
     window = window or (slice(0, domain.grid.rows), slice(0, domain.grid.columns))
+    indices = [lead - 1 for lead in leads]
     frames = Frames(
         domain.grid.crop(*window),
         domain.step_min,
         nowcast.issue_time + domain.step_s * np.array(leads),
-        unpack_chunks(chunks, [lead - 1 for lead in leads], *window),
+        unpack_chunks(chunks, indices, *window),
         nowcast.observed_by,
     )
     ran = (nowcast.model, nowcast.device, nowcast.weights, nowcast.fallback_reason)
-    return Forecast(frames, nowcast.issue_time, *ran)
+    chances = unpack_chances([chunk.chances for chunk in chunks], domain.grid, indices, *window)
+    return Forecast(frames, nowcast.issue_time, *ran, chances)

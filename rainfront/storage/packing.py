@@ -9,6 +9,8 @@ import zstandard
 from numpy.typing import NDArray
 
 from rainfront.arrays import Floats
+from rainfront.chances import RATES_MM_H, TOTALS_MM, Chances, from_percent, mesh_cells, to_percent
+from rainfront.grid import Grid
 from rainfront.observations import RAW, Readings, Station, plain_raw
 from rainfront.precision import from_codes, to_codes
 from rainfront.times import Time
@@ -17,6 +19,8 @@ CHUNK_CELLS = 128
 
 _GRID_TAG = b"RFG1"
 _GRID_HEADER = struct.Struct("<4s3I")
+_CHANCES_TAG = b"RFC1"  # it stands for the thresholds too
+_CHANCES_HEADER = struct.Struct("<4s7I")
 _READINGS_TAG = b"RFR1"
 _RAW_READINGS_TAG = b"RFR2"  # the same records, followed by those of `Readings.raw`
 _READING = np.dtype([("station", "<i4"), ("amount_mm", "<f4"), ("period_min", "<i2")])
@@ -32,6 +36,17 @@ class Chunk(NamedTuple):
     column_start: int
     column_stop: int
     packed: bytes
+    chances: bytes | None = None  # of the mesh cells that its own cells lie in
+
+
+class MeshBlock(NamedTuple):
+    """A chunk's probabilities in percent: each hour's thresholds, then each lead's."""
+
+    mesh_shape: tuple[int, int]
+    row_start: int
+    column_start: int
+    hours: int
+    percent: NDArray[np.uint8]  # (plane, row, column)
 
 
 def pack_frame(rates_mm_h: Floats) -> bytes:
@@ -39,11 +54,11 @@ def pack_frame(rates_mm_h: Floats) -> bytes:
 
 
 def unpack_frame(packed: bytes) -> Floats:
-    return from_codes(_unpack_codes(packed)[0])
+    return from_codes(unpack_codes(packed)[0])
 
 
-def pack_chunks(rates_mm_h: Floats) -> list[Chunk]:
-    """Cut (lead, row, column) rates into blocks."""
+def pack_chunks(rates_mm_h: Floats, chances: Chances | None = None) -> list[Chunk]:
+    """Cut (lead, row, column) rates, and their probabilities, into blocks."""
     _, rows, columns = rates_mm_h.shape
     chunks = []
     for row in range(0, rows, CHUNK_CELLS):
@@ -51,7 +66,10 @@ def pack_chunks(rates_mm_h: Floats) -> list[Chunk]:
             codes = to_codes(rates_mm_h[:, row : row + CHUNK_CELLS, column : column + CHUNK_CELLS])
             _, height, width = codes.shape
             chunks.append(Chunk(row, row + height, column, column + width, _pack_codes(codes)))
-    return chunks
+    if chances is None:
+        return chunks
+    grid = chances.grid.remeshed(rows, columns)
+    return [each._replace(chances=_pack_chances(chances, grid, each)) for each in chunks]
 
 
 def unpack_chunks(chunks: list[Chunk], leads: list[int], rows: slice, columns: slice) -> Floats:
@@ -61,9 +79,56 @@ def unpack_chunks(chunks: list[Chunk], leads: list[int], rows: slice, columns: s
     for chunk in chunks:
         rows_from, rows_to = _overlap(chunk.row_start, chunk.row_stop, rows)
         columns_from, columns_to = _overlap(chunk.column_start, chunk.column_stop, columns)
-        codes = _unpack_codes(chunk.packed)[leads, rows_from, columns_from]
+        codes = unpack_codes(chunk.packed)[leads, rows_from, columns_from]
         rates_mm_h[:, rows_to, columns_to] = from_codes(codes)
     return rates_mm_h
+
+
+def _pack_chances(chances: Chances, grid: Grid, chunk: Chunk) -> bytes:
+    own = slice(chunk.row_start, chunk.row_stop), slice(chunk.column_start, chunk.column_stop)
+    rows, columns = _mesh_window(chances.grid, grid.crop(*own))
+    size = rows.stop - rows.start, columns.stop - columns.start
+    blocks = (to_percent(each[..., rows, columns]) for each in (chances.totals, chances.rates))
+    place = *chances.grid.shape, rows.start, columns.start, len(chances.totals), *size
+    content = zstandard.compress(b"".join(block.tobytes() for block in blocks), _LEVEL)
+    return _CHANCES_HEADER.pack(_CHANCES_TAG, *place) + content
+
+
+def unpack_mesh_block(packed: bytes) -> MeshBlock:
+    tag, rows, columns, row, column, hours, *size = _CHANCES_HEADER.unpack_from(packed)
+    _check_tag(tag, _CHANCES_TAG)
+    raw = zstandard.decompress(memoryview(packed)[_CHANCES_HEADER.size :])
+    percent = np.frombuffer(raw, np.uint8).reshape(-1, *size)
+    return MeshBlock((rows, columns), row, column, hours, percent)
+
+
+def unpack_chances(
+    packed: list[bytes | None], grid: Grid, leads: list[int], rows: slice, columns: slice
+) -> Chances | None:
+    """The probabilities under a window of `grid`, for every hour and for `leads`, from 0."""
+    blocks = [unpack_mesh_block(each) for each in packed if each]
+    if not blocks:
+        return None
+    mesh_shape, hours = blocks[0].mesh_shape, blocks[0].hours
+    mesh = grid if mesh_shape == grid.shape else grid.remeshed(*mesh_shape)
+    rows, columns = _mesh_window(mesh, grid.crop(rows, columns))
+    mesh, hourly, stepwise = mesh.crop(rows, columns), hours * len(TOTALS_MM), len(RATES_MM_H)
+    planes = np.r_[:hourly, *(hourly + lead * stepwise + np.arange(stepwise) for lead in leads)]
+    fields = np.full((len(planes), *mesh.shape), np.nan, np.float32)
+    for _, row, column, _, percent in blocks:
+        rows_from, rows_to = _overlap(row, row + percent.shape[1], rows)
+        columns_from, columns_to = _overlap(column, column + percent.shape[2], columns)
+        fields[:, rows_to, columns_to] = from_percent(percent[planes, rows_from, columns_from])
+    return Chances(
+        mesh,
+        fields[:hourly].reshape(hours, len(TOTALS_MM), *mesh.shape),
+        fields[hourly:].reshape(len(leads), stepwise, *mesh.shape),
+    )
+
+
+def _mesh_window(mesh: Grid, grid: Grid) -> tuple[slice, slice]:
+    rows, columns = (cells.tolist() for cells in mesh_cells(mesh, grid))
+    return slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
 
 
 def _overlap(start: int, stop: int, window: slice) -> tuple[slice, slice]:
@@ -78,7 +143,7 @@ def _pack_codes(codes: NDArray[np.uint16]) -> bytes:
     return header + zstandard.compress(np.ascontiguousarray(codes, "<u2").data, _LEVEL)
 
 
-def _unpack_codes(packed: bytes) -> NDArray[np.uint16]:
+def unpack_codes(packed: bytes) -> NDArray[np.uint16]:
     tag, *shape = _GRID_HEADER.unpack_from(packed)
     _check_tag(tag, _GRID_TAG)
     raw = zstandard.decompress(memoryview(packed)[_GRID_HEADER.size :])

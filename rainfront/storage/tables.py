@@ -212,6 +212,7 @@ nowcast_chunks = Table(
     required("row_stop", Integer),
     required("column_stop", Integer),
     required("packed", LargeBinary),
+    Column("chances", LargeBinary),
 )
 
 # Sums over the nowcasts issued in [start_time, start_time + span_s). They outlive the grids.

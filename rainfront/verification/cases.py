@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rainfront.arrays import Floats, Integers, Mask
+from rainfront.chances import RATES_MM_H, TOTALS_MM, exceedance
 from rainfront.errors import InputError
 from rainfront.frames import Forecast, Frames
 from rainfront.observations import Station
@@ -62,11 +63,21 @@ class Series:
         rows, columns = self.gauge_cells
         return fields[..., rows, columns][..., None, :]
 
-    def pairs(self, forecast: Forecast) -> Iterator[Pair]:
+    def batches(self) -> Iterator[slice]:
         """Every lead in order, a few at a time."""
         at_once = max(1, _CELLS_AT_ONCE // self.observed[0].size)
         for start in range(0, len(self.observed), at_once):
-            yield self.pair(forecast, slice(start, start + at_once))
+            yield slice(start, start + at_once)
+
+    def chance(self, forecast: Forecast, leads: slice, threshold: float) -> Floats:
+        """The forecast's probabilities at the places of this truth. Unknown counts as 0."""
+        chances = forecast.chances
+        assert chances is not None
+        if self.quantity == "hourly":
+            on_mesh = exceedance(chances.totals[leads], TOTALS_MM, threshold)
+        else:
+            on_mesh = exceedance(chances.rates[leads], RATES_MM_H, threshold)
+        return self.sample(chances.spread(np.fmax(on_mesh, 0), forecast.frames.grid))
 
     def pair(self, forecast: Forecast, leads: slice) -> Pair:
         observed = self.observed[leads]

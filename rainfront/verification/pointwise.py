@@ -8,10 +8,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from rainfront.arrays import Floats
+from rainfront.chances import to_percent
 from rainfront.frames import WET_MM_H
 from rainfront.verification.cases import Pair, count, dot, reaches
 
 PROBABILITY_CLASSES = 10
+_PERCENTS = np.arange(101)
 
 
 def error_sums(pair: Pair) -> Floats:
@@ -34,24 +36,25 @@ def event_sums(pair: Pair, thresholds: Sequence[float]) -> Floats:
     return sums
 
 
-def probability_sums(
-    probabilities: Floats, observed: Floats, thresholds: Sequence[float]
-) -> tuple[Floats, Floats]:
-    """(hour, threshold) squared errors, and the (hour, threshold, class, sum) reliability."""
-    squares = np.empty(probabilities.shape[:2])
-    classes = np.empty((*squares.shape, PROBABILITY_CLASSES, 3))
-    for hour, n in np.ndindex(squares.shape):
-        known = np.isfinite(observed[hour])
-        chance = np.fmax(probabilities[hour, n][known], 0, dtype=np.float64)
-        seen = reaches(observed[hour][known], thresholds[n])
-        squares[hour, n] = np.square(chance - seen).sum()
-        # Rounded, because 0.7 in float32 is just below 0.7.
-        which = np.minimum(np.round(chance * PROBABILITY_CLASSES, 5), PROBABILITY_CLASSES - 1)
-        classes[hour, n].T[:] = [
-            np.bincount(which.astype(int), weights, PROBABILITY_CLASSES)
-            for weights in (None, chance, seen)
+def brier_sums(pair: Pair, chance: Floats, threshold: float) -> Floats:
+    """For each lead, the squared errors of (lead, row, column) probabilities."""
+    errors = chance * pair.known
+    errors -= reaches(pair.observed, threshold)
+    return dot(errors, errors)
+
+
+def reliability_sums(pair: Pair, chance: Floats, threshold: float) -> Floats:
+    """(lead, class, sum)."""
+    outcomes = to_percent(chance) * 2 + reaches(pair.observed, threshold)
+    counts = np.array(
+        [
+            np.bincount(lead[known], minlength=2 * len(_PERCENTS)).reshape(-1, 2)
+            for lead, known in zip(outcomes, pair.known, strict=True)
         ]
-    return squares, classes
+    )
+    cells = counts.sum(axis=-1)
+    by_percent = np.stack([cells, cells * _PERCENTS / 100, counts[..., 1]], axis=-1)
+    return np.add.reduceat(by_percent, _PERCENTS[: 100 : 100 // PROBABILITY_CLASSES], axis=1)
 
 
 def equitable_threat(

@@ -93,8 +93,9 @@ def reliability_rows(
     """How often events followed each class of probabilities, always by threshold."""
     if tally.tables and not tally.has_probabilities:
         raise InputError(
-            "reliability needs probabilities, and this model gives none; errors, contingency "
-            "scores, the Brier score, SSIM, PSNR, FSS, spectra, ETS maps and MODE apply"
+            "reliability needs probabilities of hourly totals, and these forecasts had none; "
+            "errors, contingency scores, the Brier score, SSIM, PSNR, FSS, spectra, ETS maps and "
+            "MODE apply"
         )
     return [
         label.row()

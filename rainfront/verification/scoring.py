@@ -6,15 +6,15 @@ import numpy as np
 
 from rainfront.arrays import Floats
 from rainfront.domain import VerifySettings
-from rainfront.errors import InputError
 from rainfront.frames import Forecast
 from rainfront.verification.cases import Series, Truth
 from rainfront.verification.neighbourhoods import fraction_sums, similarity_sums, window_for
 from rainfront.verification.pointwise import (
     PROBABILITY_CLASSES,
+    brier_sums,
     error_sums,
     event_sums,
-    probability_sums,
+    reliability_sums,
 )
 from rainfront.verification.spectra import band_power, bands_for
 from rainfront.verification.tally import SUMS, Table, Tally
@@ -26,28 +26,14 @@ _CLASS_EDGES = tuple(n / PROBABILITY_CLASSES for n in range(PROBABILITY_CLASSES)
 _COUNTS = {"fields", "cells", "wet_cells", "windows", "hits", "forecast_events", "events", "brier"}
 
 
-def tally_forecast(
-    forecast: Forecast,
-    truth: Truth,
-    settings: VerifySettings,
-    *,
-    probabilities: Floats | None = None,
-) -> Tally:
-    """The counts and sums behind every score but ETS maps and MODE.
-
-    `probabilities` are those of reaching each of `settings.hourly_thresholds_mm`, shaped
-    (hour, threshold, row, column). NaN counts as 0 there, as it does in the forecast.
-    """
+def tally_forecast(forecast: Forecast, truth: Truth, settings: VerifySettings) -> Tally:
+    """The counts and sums behind every score but ETS maps and MODE."""
     truth.check(forecast)
-    if probabilities is not None:
-        _check_probabilities(probabilities, truth, settings)
     tables: dict[Table, Floats] = {}
     for series in truth.series:
         tables |= _lead_tables(forecast, truth, series, settings)
         if series.truth == "grid":
             tables |= _spectra(forecast, truth, series)
-        if series.quantity == "hourly" and probabilities is not None:
-            _add_probabilities(tables, series, probabilities, settings.hourly_thresholds_mm)
     return Tally({table: _trimmed(table, sums) for table, sums in tables.items()})
 
 
@@ -65,8 +51,16 @@ def _lead_tables(
     thresholds, scales_km = _thresholds(series, settings), settings.fss_scales_km
     windows = [window_for(scale_km, truth.cell_km) for scale_km in scales_km]
     parts = defaultdict(list)
-    for pair in series.pairs(forecast):
+    reliability = Table("reliability", *labels, thresholds, _CLASS_EDGES)
+    classes = np.empty(reliability.shape)
+    for leads in series.batches():
+        pair = series.pair(forecast, leads)
         events = event_sums(pair, thresholds)
+        for n, threshold in enumerate(thresholds if forecast.chances else ()):
+            chance = series.chance(forecast, leads, threshold)
+            events[:, n, SUMS["events"].index("brier")] = brier_sums(pair, chance, threshold)
+            if series.quantity == "hourly":
+                classes[leads, n] = reliability_sums(pair, chance, threshold)
         parts[Table("errors", *labels)].append(error_sums(pair))
         parts[Table("events", *labels, thresholds)].append(events)
         if series.truth == "grid":
@@ -75,6 +69,8 @@ def _lead_tables(
             parts[Table("fractions", *labels, thresholds, scales_km)].append(
                 _with_counts(fractions, events)
             )
+    if forecast.chances and series.quantity == "hourly":
+        parts[reliability].append(classes)
     return {table: np.concatenate(sums).reshape(table.shape) for table, sums in parts.items()}
 
 
@@ -100,27 +96,6 @@ def _spectra(forecast: Forecast, truth: Truth, series: Series) -> dict[Table, Fl
             )
     table = Table("spectra", "grid", series.quantity, tuple(sums), bins=bands.wavelengths_km)
     return {table: np.reshape(list(sums.values()), table.shape)}
-
-
-def _check_probabilities(probabilities: Floats, truth: Truth, settings: VerifySettings) -> None:
-    hours = len(truth.hourly_grid.observed) if truth.hourly_grid else 0
-    shape = (hours, len(settings.hourly_thresholds_mm), *truth.observed.grid.shape)
-    if probabilities.shape != shape:
-        raise InputError(f"probabilities must be (hour, threshold, row, column), here {shape}")
-    if ((probabilities < 0) | (probabilities > 1)).any():
-        raise InputError("probabilities must lie between 0 and 1")
-
-
-def _add_probabilities(
-    tables: dict[Table, Floats],
-    series: Series,
-    probabilities: Floats,
-    thresholds: tuple[float, ...],
-) -> None:
-    labels = series.truth, series.quantity, series.leads_min, thresholds
-    squares, classes = probability_sums(series.sample(probabilities), series.observed, thresholds)
-    tables[Table("events", *labels)][:, :, 0, SUMS["events"].index("brier")] = squares
-    tables[Table("reliability", *labels, _CLASS_EDGES)] = classes
 
 
 def _trimmed(table: Table, sums: Floats) -> Floats:

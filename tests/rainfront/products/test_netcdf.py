@@ -7,6 +7,7 @@ import xarray as xr
 from compliance_checker.suite import CheckSuite
 from pyproj import CRS, Transformer
 
+from rainfront.chances.neighbourhood import neighbourhood_chances
 from rainfront.errors import InputError
 from rainfront.frames import Forecast, Frame, Frames
 from rainfront.grid import Grid
@@ -44,7 +45,8 @@ def forecast_on(grid, leads_min=range(6, 121, 6), issue_time=NOON):
     times = issue_time + 60 * np.array(leads_min)
     rates = np.random.default_rng(0).gamma(1, 5, (len(times), *grid.shape)).astype(np.float32)
     rates[0, 0, 0] = np.nan
-    return Forecast(Frames(grid, 6, times, rates, "gauges"), issue_time, "optical-flow")
+    frames = Frames(grid, 6, times, rates, "gauges")
+    return Forecast(frames, issue_time, "optical-flow", chances=neighbourhood_chances(frames))
 
 
 def cf_faults(path):

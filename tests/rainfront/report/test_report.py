@@ -7,6 +7,7 @@ import pytest
 import xarray as xr
 
 from models.run import make_forecast
+from rainfront.chances import Chances
 from rainfront.errors import InputError
 from rainfront.frames import Frames
 from rainfront.report import page
@@ -61,8 +62,7 @@ def test_the_page_stands_alone_and_file_names_stay_text(written):
     assert not {"script", "link", "iframe"} & {tag for tag, _ in report.tags}
     links = [a[name] for _, a in report.tags for name in ("src", "href") if name in a]
     assert all(link.startswith(("data:image/", "#")) for link in links)
-    assert len(report.pictures) == 6
-    assert "Reliability needs probabilities" in report.text
+    assert len(report.pictures) == 7
 
 
 def test_the_page_shows_the_numbers_of_the_tables(written):
@@ -76,7 +76,15 @@ def test_the_page_shows_the_numbers_of_the_tables(written):
 
 def test_the_tables_and_maps_agree(written):
     tables = {path.stem: pd.read_csv(path) for path in written.glob("*.csv")}
-    assert set(tables) == {"summary", "scores", "fss", "spectra", "differences", "mode"}
+    assert set(tables) == {
+        "summary",
+        "scores",
+        "fss",
+        "spectra",
+        "reliability",
+        "differences",
+        "mode",
+    }
     assert all({"model", "cases"} <= set(table) for table in tables.values())
     persistence, flow = tables["summary"].mean_ets
     assert tables["differences"].difference[0] == pytest.approx(flow - persistence)
@@ -120,7 +128,8 @@ def test_probabilities_get_a_reliability_diagram(dry, tmp_path):
     past, fell = (Frames(GRID, 15, times[s], rain[s], "radar") for s in (np.s_[:1], np.s_[1:]))
     chances = np.full((2, 7, *GRID.shape), 0.65)
     forecast = make_forecast("persistence", past, 8)
-    tally = tally_forecast(forecast, Truth(fell), dry.domain.verify, probabilities=chances)
+    forecast = replace(forecast, chances=Chances(GRID, chances, np.zeros((8, 4, *GRID.shape))))
+    tally = tally_forecast(forecast, Truth(fell), dry.domain.verify)
     dry.models["$made_up^"] = replace(dry.models["persistence"], tally=tally)
 
     curve = Charts(dry.models).reliability(dry.reliability_rows()).axes[0].lines[-1]
@@ -128,7 +137,7 @@ def test_probabilities_get_a_reliability_diagram(dry, tmp_path):
     write_folder(dry, [], tmp_path / "out")
     report = Page((tmp_path / "out" / "report.html").read_text("utf-8"))
     assert any("forecast probability" in picture for picture in report.pictures)
-    assert set(pd.read_csv(tmp_path / "out" / "reliability.csv").model) == {"$made_up^"}
+    assert set(pd.read_csv(tmp_path / "out" / "reliability.csv").model) == set(dry.models)
 
 
 def test_a_second_run_replaces_only_the_files_of_the_first(dry, tmp_path):

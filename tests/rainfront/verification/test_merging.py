@@ -32,7 +32,7 @@ def showers(seed, leads=20):
 def tallies(case):
     chances = np.random.default_rng(0).random((2, 7, 9, 12))
     return [
-        tally_forecast(*case(*showers(0)), SETTINGS, probabilities=chances),
+        tally_forecast(*case(*showers(0), chances=chances), SETTINGS),
         tally_forecast(*case(*showers(1)), SETTINGS),
         tally_forecast(*case(*showers(2, leads=12), step_min=5), CHANGED),
         Tally(),

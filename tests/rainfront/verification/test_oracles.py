@@ -10,6 +10,7 @@ from pysteps.verification import detcatscores, detcontscores, probscores, spatia
 from scores import categorical, continuous, probability, spatial
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
+from rainfront.chances import TOTALS_MM
 from rainfront.domain import VerifySettings, make_domain
 from rainfront.grid import Grid
 from rainfront.observations import Readings, Station
@@ -68,7 +69,7 @@ def with_holes(rates, seed):
 
 def lagged_probabilities(storm, thresholds):
     members = np.array([totals(storm[lag : lag + 12]) for lag in range(7)])
-    return np.stack([(members >= t).mean(axis=0) for t in thresholds], axis=1)
+    return np.stack([(members >= t).mean(axis=0) for t in thresholds], axis=1).round(2)
 
 
 def test_contingency_and_errors_equal_scores_where_observations_have_holes(storm, case):
@@ -172,10 +173,8 @@ def test_spectra_equal_the_rings_of_pysteps_grouped_in_bands(whole):
 
 
 def test_brier_equals_scores_and_reliability_equals_pysteps(storm, case):
-    chances = lagged_probabilities(storm, SETTINGS.hourly_thresholds_mm)
-    tally = tally_forecast(
-        *case(storm[:12], storm[8:20], step_min=10), SETTINGS, probabilities=chances
-    )
+    chances = lagged_probabilities(storm, TOTALS_MM)
+    tally = tally_forecast(*case(storm[:12], storm[8:20], step_min=10, chances=chances), SETTINGS)
     chosen = HOURLY._replace(thresholds=[2.5])
     chance, observed = chances[:, 2], totals(storm[8:20])
     (row,) = score_rows(tally, filters=chosen, group_by=["threshold"])
@@ -226,9 +225,7 @@ def test_radar_scores_equal_the_referee(storm, case, referee, probabilistic):
     ours, theirs = Tally(), 0
     for n in (0, 4, 8):
         said, seen = with_holes(storm[n : n + 12], n), with_holes(storm[n + 3 : n + 15], n + 1)
-        ours += tally_forecast(
-            *case(said, seen, step_min=10), REFEREE_SETTINGS, probabilities=chances
-        )
+        ours += tally_forecast(*case(said, seen, step_min=10, chances=chances), REFEREE_SETTINGS)
         hourly = referee["hourly_totals"]
         theirs += referee["tally"](hourly(np.nan_to_num(said)), chances, hourly(seen))
     assert_equals_referee(ours, HOURLY, referee["summarise"](theirs))

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from scipy import ndimage
 
+from rainfront.chances import Chances
 from rainfront.config import domain_toml, load_domains
 from rainfront.domain import VerifySettings, make_domain
 from rainfront.errors import InputError
@@ -184,7 +185,7 @@ def test_no_gauge_on_the_grid_gives_no_gauge_rows(case):
     assert {row["truth"] for row in score_rows(tally)} == {"grid"}
 
 
-def test_reliability_of_a_single_forecast_says_which_scores_apply(case):
+def test_reliability_of_forecasts_without_probabilities_says_which_scores_apply(case):
     rates = np.ones((10, 3, 3))
     with pytest.raises(InputError, match=r"needs probabilities.*FSS.*apply"):
         reliability_rows(tally_forecast(*case(rates, rates), SETTINGS))
@@ -193,20 +194,24 @@ def test_reliability_of_a_single_forecast_says_which_scores_apply(case):
 def test_probabilities_fall_in_the_class_that_starts_at_them(case):
     rates = [[[2, 2, 0, 2, np.nan]]]
     chances = np.array([[[[0.7, 1, 0.7, np.nan, 1]]]], np.float32)
-    settings = VerifySettings(hourly_thresholds_mm=[1])
-    tally = tally_forecast(*case(rates, rates, step_min=60), settings, probabilities=chances)
+    settings = VerifySettings(hourly_thresholds_mm=[0.1])
+    tally = tally_forecast(*case(rates, rates, step_min=60, chances=chances), settings)
     frequencies = {r["probability_from"]: r["observed_frequency"] for r in reliability_rows(tally)}
     assert {p: f for p, f in frequencies.items() if f is not None} == {0: 1, 0.7: 0.5, 0.9: 1}
     assert only_row(tally, quantity="hourly")["brier"] == pytest.approx((0.09 + 0.49 + 1) / 4)
 
 
-@pytest.mark.parametrize(
-    ("chances", "message"),
-    [(np.ones((1, 5, 3, 3)), r"\(1, 7, 3, 3\)"), (np.full((1, 7, 3, 3), 50), "between 0 and 1")],
-)
-def test_wrong_probabilities_are_refused(case, chances, message):
-    with pytest.raises(InputError, match=message):
-        tally_forecast(*case(*np.ones((2, 10, 3, 3))), SETTINGS, probabilities=chances)
+def test_probabilities_on_a_mesh_are_scored_in_each_of_its_cells_at_any_threshold(case):
+    seen = np.zeros((2, 2, 4))
+    seen[:, 0, :3] = 3
+    forecast, truth = case(seen, seen, step_min=30)
+    rates = np.zeros((2, 4, 1, 2), np.float32)
+    rates[:, :, 0, 0] = [0.9, 0.8, 0.2, 0]
+    chances = Chances(forecast.frames.grid.remeshed(1, 2), np.zeros((1, 7, 1, 2)), rates)
+    settings = VerifySettings(rate_thresholds_mm_h=[5**0.5])  # halfway from 1 to 5, so 0.5
+    tally = tally_forecast(replace(forecast, chances=chances), truth, settings)
+    rows = score_rows(tally, filters=Filters(quantity="rate", thresholds=[5**0.5]))
+    assert [row["brier"] for row in rows] == [(4 * 0.25 + 1) / 8] * 2
 
 
 def test_observations_of_other_times_are_refused(case):
