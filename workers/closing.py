@@ -16,6 +16,7 @@ from rainfront.storage.observed import StoredObserved
 from rainfront.storage.spans import Span
 from rainfront.times import HOUR_S, MINUTE_S, Time
 from workers.backend import Backend
+from workers.tracing import note_times
 
 _BLOCK_S = 4 * HOUR_S
 
@@ -37,6 +38,7 @@ class Closing:
     def take_changes(self, changed: list[Span]) -> None:
         """Revise the frames that depend on new observations; open the ticks that have none yet."""
         ticks = sorted({tick for span in changed for tick in ticks_touched(self._domain, *span)})
+        note_times(frames=ticks)
         affected: dict[Time, StoredFrame] = {}
         for block in _blocks(ticks):
             # Checks and clutter look back, so later frames may change too.

@@ -5,6 +5,7 @@ import logging
 from models.catalog import FALLBACK
 from rainfront.domain import Domain
 from rainfront.storage import jobs, nowcasts
+from rainfront.storage.database import take_turns
 from rainfront.storage.domains import StoredDomain
 from rainfront.storage.frames import PackedFrames
 from rainfront.storage.jobs import Job
@@ -13,6 +14,8 @@ from rainfront.storage.packing import Chunk
 from workers.backend import Backend
 from workers.child import Child, ChildError
 from workers.forecasting import forecast_packed
+from workers.lineup import runnable_for
+from workers.tracing import note
 
 logger = logging.getLogger(__name__)
 
@@ -24,12 +27,16 @@ MODEL_DEADLINE_S = 60
 
 def run(backend: Backend, child: Child, stored: StoredDomain, job: Job) -> None:
     order = Order.from_stored(job.payload)
-    ran, chunks = _forecast(
-        child, stored.domain, order, backend.recall_frames(stored, order.inputs)
-    )
+    with backend.database.read() as connection:
+        model = runnable_for(connection, stored, order)
+    frames = backend.recall_frames(stored, order.inputs)
+    ran, chunks = _forecast(child, stored.domain, model.located(order), frames)
+    ran = model.named(ran)
+    note(model=ran.model)
     if ran.fallback_reason:
         logger.warning("%s: %s; used %s", stored.domain.name, ran.fallback_reason, ran.model)
     with backend.database.write() as connection:
+        take_turns(connection, f"nowcasts {stored.id}")  # a first issue and its revision may race
         nowcast_id = nowcasts.save(connection, job, order, ran, chunks)
         jobs.finish(connection, job, {"nowcast_id": nowcast_id})
 

@@ -22,6 +22,7 @@ from workers.backend import Backend
 from workers.child import Child
 from workers.closing import Closing
 from workers.ordering import order_for_frames
+from workers.tracing import note_times
 from workers.unpacking import Upload
 from workers.uploads import (
     accepted_count,
@@ -82,6 +83,8 @@ def _take_in(
         closing.remake_unsettled(min(now, newest_tick))
     closing.close_ready_ticks(now, newest_tick)
     ordered = order_for_frames(connection, stored, closing.made, closing.revised, newest_tick)
+    jobs.record_cause(connection, ordered, job)
+    note_times(made=closing.made, revised=closing.revised)
 
     if clock.confirmed and not before.confirmed:
         frames.settle_no_later_than(connection, stored.id, now, closing.settle_time(0, now))
