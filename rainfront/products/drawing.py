@@ -22,7 +22,7 @@ from rainfront.products import colours
 from rainfront.times import Time, format_time
 
 INK = "#22282e"
-_HATCH: dict[str, Any] = {"hatch": "////", "edgecolor": "#8c8c8c"}
+_HATCH: dict[str, Any] = {"hatch": "////", "edgecolor": colours.HATCH_COLOUR}
 _THIN: dict[str, Any] = {"linewidths": 0.4, "linestyles": "solid", "zorder": 4}
 _STYLE = {
     "font.size": 9.5,
@@ -165,13 +165,13 @@ class MapPanel:
 
     def paint_rain(self, rain: Floats, known_fraction: Floats | None = None) -> None:
         """A total that lacks steps is hatched, over the colour of what is known to fall."""
-        classes, view = colours.rain_classes(rain), self._view
+        classes, view = colours.RAIN.classes(rain), self._view
         partial = np.zeros_like(classes)
         if known_fraction is not None:
             partial[known_fraction < 1] = colours.UNKNOWN
         shown = view.highest(np.maximum(classes, partial), colours.UNKNOWN)
         hatched = (shown == colours.UNKNOWN) | (view.highest(partial, 0) > 0)
-        self.paint(shown, colours.COLOURS, hatched)
+        self.paint(shown, colours.RAIN.palette, hatched)
 
 
 def add_scale(
@@ -199,8 +199,9 @@ def add_scale(
 
 
 def add_rain_scale(figure: Figure, label: str) -> None:
-    dry = key(colours.DRY_COLOUR, f"dry (under {colours.LEVELS[0]:g})")
-    add_scale(figure, colours.RAIN_COLOURS, colours.LEVELS, label, [dry, hatched_key("unknown")])
+    scale = colours.RAIN
+    dry = key(colours.DRY_COLOUR, f"dry (under {scale.levels[0]:g})")
+    add_scale(figure, scale.colours, scale.levels, label, [dry, hatched_key("unknown")])
 
 
 def key(colour: str, label: str) -> Patch:

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from rainfront.frames import Forecast, known_total
-from rainfront.products.colours import COLOURS
+from rainfront.products.colours import RAIN
 from rainfront.products.drawing import (
     MapPanel,
     MapView,
@@ -84,7 +84,7 @@ def _loop(forecast: Forecast) -> Iterator[Image.Image]:
 
 def _palette() -> Image.Image:
     """One for all frames: the scale's colours, and shades of them for lines and lettering."""
-    rgb = to_rgba_array(COLOURS)[:, :3]
+    rgb = to_rgba_array(RAIN.palette)[:, :3]
     shades = [rgb * share for share in (1, 0.9, 0.8, 0.7)]
     greys = np.linspace(0, 0.84, 22)[:, None].repeat(3, axis=1)
     palette = Image.new("P", (1, 1))

@@ -40,16 +40,18 @@ def share(picture, colour):
     return has_colour(picture, colour).mean()
 
 
-def test_the_scale_darkens_steadily_from_dry_to_the_heaviest_rain():
-    scale = [to_rgb(colour) for colour in (colours.DRY_COLOUR, *colours.RAIN_COLOURS)]
-    assert (np.diff(rgb2lab(np.array(scale))[:, 0]) < -7).all()
+@pytest.mark.parametrize("scale", [colours.RAIN, colours.PROBABILITY], ids=["rain", "probability"])
+def test_a_scale_darkens_steadily_from_dry(scale):
+    rgb = [to_rgb(colour) for colour in (colours.DRY_COLOUR, *scale.colours)]
+    assert (np.diff(rgb2lab(np.array(rgb))[:, 0]) < -7).all()
+    assert len(scale.colours) == len(scale.levels)
 
 
 @given(st.integers(0, 100_000))
 def test_a_rate_gets_the_colour_of_the_last_level_that_it_reaches(hundredths):
-    reached = sum(hundredths >= round(100 * level) for level in colours.LEVELS)
-    (found,) = colours.rain_classes(np.float32([hundredths / 100]))
-    assert colours.COLOURS[found] == (colours.DRY_COLOUR, *colours.RAIN_COLOURS)[reached]
+    reached = sum(hundredths >= round(100 * level) for level in colours.RAIN.levels)
+    (found,) = colours.RAIN.classes(np.float32([hundredths / 100]))
+    assert colours.RAIN.palette[found] == (colours.DRY_COLOUR, *colours.RAIN.colours)[reached]
 
 
 @pytest.mark.parametrize("grid", GRIDS.values(), ids=GRIDS)
@@ -83,7 +85,7 @@ def test_the_loop_shows_each_lead_in_its_place_and_colour(tmp_path):
         assert loop.info["loop"] == 0
         north_west, south_east, unknown = (f.convert("RGB") for f in ImageSequence.Iterator(loop))
     first, second = (
-        np.array(ndimage.center_of_mass(has_colour(picture, colours.RAIN_COLOURS[2])))
+        np.array(ndimage.center_of_mass(has_colour(picture, colours.RAIN.colours[2])))
         for picture in (north_west, south_east)
     )
     assert (second - first > 150).all()
@@ -113,5 +115,5 @@ def test_a_dry_total_with_an_unknown_step_is_not_drawn_dry(tmp_path):
 @pytest.mark.parametrize(("write", "name"), [(write_png, "a.png"), (write_gif, "a.gif")])
 def test_one_lead_on_one_row_of_cells_is_drawn(tmp_path, write, name):
     grid = GRID.crop(slice(1), slice(5))
-    write(forecast_of(np.full((1, 1, 5), 60), grid=grid), tmp_path / name)
-    assert share(Image.open(tmp_path / name), colours.RAIN_COLOURS[-1]) > 0.02
+    write(forecast_of(np.full((1, 1, 5), 160), grid=grid), tmp_path / name)
+    assert share(Image.open(tmp_path / name), colours.RAIN.colours[-1]) > 0.02
