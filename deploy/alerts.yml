@@ -38,6 +38,13 @@ groups:
         annotations:
           summary: No {{ $labels.kind }} worker is running.
 
+      - alert: RainfrontWorkerFailing
+        expr: max by (kind) (max_over_time(rainfront_worker_failing[1m])) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The {{ $labels.kind }} worker cannot store its work. Check its log and the disks.
+
       - alert: RainfrontServerErrors
         expr: sum(max by (route, status) (rate(rainfront_http_requests_total{status=~"5.."}[5m]))) > 0.05
         for: 5m

@@ -1,5 +1,6 @@
 """Puts the routes, the guard and the error handling together."""
 
+import logging
 import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -36,6 +37,8 @@ from app.dashboard import add_pages
 from app.metrics import scrape
 from app.settings import Settings
 from workers.backend import Backend
+
+logger = logging.getLogger(__name__)
 
 
 def create_app(backend: Backend, settings: Settings) -> FastAPI:
@@ -99,7 +102,10 @@ async def _keeping_up(app: FastAPI) -> AsyncIterator[None]:
 
     def repeat(chore: Callable[[], None], period_s: float) -> None:
         while not stop.wait(period_s):
-            chore()
+            try:
+                chore()
+            except Exception:  # were the thread to end, no key would be revoked again
+                logger.exception("%s failed", chore.__qualname__)
 
     for chore in ((app.state.keyring.refresh, REFRESH_S), (app.state.traffic.save, SAVE_EVERY_S)):
         threading.Thread(target=repeat, args=chore, daemon=True).start()

@@ -22,14 +22,16 @@ _READ = _READ_WITH_KEY | {PUBLIC}
 
 SMALL_BODY_BYTES = 100_000
 GEOMETRY_BODY_BYTES = 4_000_000
+WATCH_IMPORT_BYTES = 16_000_000
 
 _D = "/v1/domains/{domain}"
 _N = _D + "/nowcasts/{nowcast}"
+_C = "/edr/collections/{domain}"
 _TILE = "{z}/{x}/{y}.png"
 
 _UPLOADS = [f"POST {_D}/observations", f"POST {_D}/radar"]
 _GEOMETRY_QUERIES: list[str] = []
-_WATCH_EDITS: list[str] = []
+_PUT_WATCH, _IMPORT_WATCHES = f"PUT {_D}/watches/{{watch}}", f"POST {_D}/watches"
 
 _ROUTES = {
     # They hold no data, and neither a probe nor a browser's address bar can send a key.
@@ -64,7 +66,25 @@ _ROUTES = {
         f"GET {_D}/frames/{{time}}/tiles/{_TILE}",
         f"GET {_N}/grid.tif",
         f"GET {_N}/tiles/{{lead}}/{_TILE}",
+        f"GET {_D}/watches",
+        f"GET {_D}/watches/{{watch}}",
+        f"GET {_D}/alerts",
+        f"GET {_D}/alerts.atom",
+        f"GET {_D}/alerts/{{alert}}",
+        f"GET {_D}/alerts/{{alert}}/cap/{{version}}.xml",
+        f"GET {_D}/alert-scores",
         "GET /v1/legends",
+        "GET /edr",
+        "GET /edr/",
+        "GET /edr/conformance",
+        "GET /edr/collections",
+        f"GET {_C}",
+        f"GET {_C}/position",
+        f"GET {_C}/area",
+        f"GET {_C}/instances",
+        f"GET {_C}/instances/{{nowcast}}",
+        f"GET {_C}/instances/{{nowcast}}/position",
+        f"GET {_C}/instances/{{nowcast}}/area",
         *_GEOMETRY_QUERIES,
     ],
     _READ_WITH_KEY: ["GET /metrics"],
@@ -72,13 +92,19 @@ _ROUTES = {
     _READ | _INGEST: [f"GET {_D}"],
     _READ_WITH_KEY | _INGEST: ["GET /v1/jobs/{id}"],
     _INGEST: _UPLOADS,
-    _FORECAST: [f"POST {_D}/nowcasts", f"PUT {_D}/stations/{{station}}/override"],
+    _FORECAST: [
+        f"POST {_D}/nowcasts",
+        f"PUT {_D}/stations/{{station}}/override",
+        f"POST {_D}/alerts/{{alert}}/acknowledge",
+    ],
     _ADMIN: [
         f"PUT {_D}/models/pin",
         f"DELETE {_D}/models/pin",
         f"PUT {_D}/models/candidates/{{model}}",
         f"DELETE {_D}/models/candidates/{{model}}",
-        *_WATCH_EDITS,
+        _PUT_WATCH,
+        _IMPORT_WATCHES,
+        f"DELETE {_D}/watches/{{watch}}",
     ],
 }
 SCOPES_BY_ROUTE = {route: scopes for scopes, routes in _ROUTES.items() for route in routes}
@@ -98,7 +124,8 @@ class Rules:
 
     def __init__(self, routes: Sequence[BaseRoute], max_upload_bytes: int) -> None:
         body_bytes = dict.fromkeys(_UPLOADS, max_upload_bytes)
-        body_bytes |= dict.fromkeys(_GEOMETRY_QUERIES + _WATCH_EDITS, GEOMETRY_BODY_BYTES)
+        body_bytes |= dict.fromkeys([*_GEOMETRY_QUERIES, _PUT_WATCH], GEOMETRY_BODY_BYTES)
+        body_bytes[_IMPORT_WATCHES] = WATCH_IMPORT_BYTES
         by_method: dict[str, dict[str, Rule]] = {}
         for route in iter_route_contexts(routes):
             pattern = re.sub(r"\(\?P<\w+>|\((?!\?)", "(?:", route.path_regex.pattern)

@@ -26,6 +26,7 @@ GAUGES = {
     "database_refuses_writes": "1 if this API process was refused a write, as by a full disk",
     "queue_up": "1 if Redis answers, or none is used",
     "worker_up": "1 if a worker of this kind is alive",
+    "worker_failing": "1 if a worker of this kind cannot store its work, as on a full disk",
     "queue_limit": "The depth of a domain's ingest queue at which uploads get 429",
     "domain_live": "0 for a replay or a demo, which nobody need feed",
     "domain_stale": "1 if the latest nowcast is stale, or there is none",
@@ -75,6 +76,7 @@ def _workers(backend: Backend) -> Iterator[Sample]:
     try:
         for kind in jobs.KINDS:
             yield "worker_up", {"kind": kind}, backend.queue.has_worker(kind)
+            yield "worker_failing", {"kind": kind}, backend.queue.is_failing(kind)
         yield "queue_up", {}, 1
     except RedisError:
         yield "queue_up", {}, 0
