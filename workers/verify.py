@@ -16,7 +16,7 @@ from rainfront.storage.scores import Sum
 from rainfront.trust.evidence import Block, block_start, trial_of
 from workers import reviewing
 from workers.backend import Backend
-from workers.child import Child, ChildError
+from workers.child import Child, ChildError, MachineError
 from workers.lineup import Contender, Runnable, line_up, meant_by, runnable, trial_key
 from workers.scoring import Case, Scored, add_case
 
@@ -72,6 +72,8 @@ class _Scoring:
             try:
                 arguments = self.case, [shadow], self.sums
                 self.scored |= child.call(add_case, *arguments, timeout_s=SHADOW_TIMEOUT_S)
+            except MachineError:  # not the model's fault
+                raise
             except RainfrontError as error:
                 self.failures[key] = str(error)
             except ChildError as error:

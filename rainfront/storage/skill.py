@@ -12,6 +12,7 @@ from rainfront import verification
 from rainfront.errors import InputError, NotFoundError
 from rainfront.storage import scores
 from rainfront.storage.domains import StoredDomain
+from rainfront.storage.thinning import whole_sums
 from rainfront.times import DAY_S, Time, format_time
 from rainfront.verification import EtsMap, Filters, Tally
 from rainfront.verification.rows import Row
@@ -91,7 +92,8 @@ def _scored_within(
         raise InputError("start is after end")
     first, last = scores.scored_period(connection, domain_id) or (0, -1)
     first = first if start is None else max(first, start)
-    return range(first, (last if end is None else min(last, end)) + 1)
+    last = last if end is None else min(last, end)
+    return whole_sums(connection, domain_id, range(first, last + 1))
 
 
 def _split(times: range, period: Period | None) -> Iterator[range]:

@@ -14,7 +14,7 @@ from rainfront.trust.standing import Standing, standing_of
 MEMORY_S = 180 * DAY_S
 
 # High, because the question is asked again after every block.
-_CONFIDENCE = 0.999
+_CONFIDENCE = 0.995
 _LEAST_GAIN = 0.005
 # Forecasting too much rain raises ETS by itself.
 _MOST_BIAS = 1.6
@@ -58,7 +58,7 @@ class Contest:
 
     def verdict(self, standing: Standing) -> str:
         """One sentence on a challenger."""
-        objection = self._objection(standing) or "Better, as the next review will find"
+        objection = self._objection(standing) or "Clearly better"
         if standing.mean_ets is None:
             return objection
         return f"{objection}: {self._comparison(standing)}"

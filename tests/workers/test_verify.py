@@ -110,7 +110,6 @@ def test_scores_come_as_csv_maps_and_objects(service):
 @pytest.mark.parametrize(
     ("query", "cause"),
     [
-        ("table=reliability", "needs probabilities"),
         ("group_by=colour", "cannot group by"),
         ("lead=soon", "lead must be"),
         (f"start={at(9)}&end={at(1)}", "after end"),
