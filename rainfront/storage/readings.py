@@ -33,6 +33,13 @@ class SavedReadings(NamedTuple):
     known_times: Integers  # the time of each reading, old or new, in the minutes that were sent
 
 
+class _Merged(NamedTuple):
+    before: list[Row[Any]]
+    raw: Readings
+    resolved: Readings
+    affected: range
+
+
 def load_stations(connection: Connection, domain_id: int) -> tuple[Station, ...]:
     table = tables.stations
     query = select(table.c.name, table.c.lat, table.c.lon).where(table.c.domain_id == domain_id)
@@ -60,12 +67,9 @@ def save(connection: Connection, stored: StoredDomain, new: Readings) -> SavedRe
     """Merge readings, numbered by the domain's stations, into their minutes."""
     changed, sent, known_times = [], [], []
     for part in _far_apart(new):
-        before, affected = _minutes_around(connection, stored.id, part)
-        old = [unpack_minute(row.raw or row.packed, row.time, new.stations) for row in before]
-        raw = join_readings(new.stations, [*old, part]).without_repeats()
-        resolved = resolve_readings(raw, stored.domain.gauges.period_min)
-        changed += _write(connection, stored.id, before, raw, resolved, affected)
-        at_sent_times = resolved.select(np.isin(resolved.time, part.time))
+        merged = _appended(connection, stored, part) or _merged(connection, stored, part)
+        changed += _write(connection, stored.id, *merged)
+        at_sent_times = merged.resolved.select(np.isin(merged.resolved.time, part.time))
         known_times.append(at_sent_times.time)
         sent.append(at_sent_times.select(np.isin(_keys(at_sent_times), _keys(part))))
     return SavedReadings(changed, join_readings(new.stations, sent), np.concatenate(known_times))
@@ -80,6 +84,54 @@ def _far_apart(readings: Readings) -> Iterator[Readings]:
     ordered = readings.select(np.argsort(readings.time, kind="stable"))
     starts = 1 + np.flatnonzero(np.diff(ordered.time) > RESOLVE_LOOKBACK_S)
     return map(ordered.select, map(slice, [0, *starts], [*starts, len(ordered)]))
+
+
+def _merged(connection: Connection, stored: StoredDomain, new: Readings) -> _Merged:
+    before, affected = _minutes_around(connection, stored.id, new)
+    raw = join_readings(new.stations, [_as_sent(before, new.stations), new]).without_repeats()
+    return _Merged(before, raw, resolve_readings(raw, stored.domain.gauges.period_min), affected)
+
+
+def _appended(connection: Connection, stored: StoredDomain, new: Readings) -> _Merged | None:
+    """What `_merged` gives for a live feed's newest minute, at far less cost; else None.
+
+    A gauge that also reported a minute ago needs no other history, and changes none of its own.
+    """
+    time, stations = int(new.time[0]), new.stations
+    if new.time[-1] != time or new.raw is not None or new.period_min.all():
+        return None
+    recent = _minutes_between(connection, stored.id, time - MINUTE_S, time + RESOLVE_LOOKBACK_S)
+    known = _as_sent(recent, stations)
+    if not recent or recent[-1].time > time or known.raw is not None:
+        return None
+    past = known.select(known.time < time)
+    minute = join_readings(stations, [known.select(known.time == time), new]).without_repeats()
+    if resuming := {stations[number].name for number in np.setdiff1d(minute.station, past.station)}:
+        since = time - RESOLVE_LOOKAHEAD_S - RESOLVE_LOOKBACK_S
+        older = _as_sent(
+            _minutes_between(connection, stored.id, since, time - 2 * MINUTE_S), stations
+        )
+        is_resuming = np.array([station.name in resuming for station in stations])
+        past = join_readings(stations, [older.select(is_resuming[older.station]), past])
+    without, resolved = (
+        resolve_readings(join_readings(stations, parts), stored.domain.gauges.period_min)
+        for parts in ([past], [past, minute])
+    )
+    if not np.array_equal(without.period_min, resolved.period_min[: len(without)]):
+        return None
+    return _Merged(recent, minute, resolved.select(resolved.time == time), range(time, time + 1))
+
+
+def _as_sent(minutes: list[Row[Any]], stations: tuple[Station, ...]) -> Readings:
+    unpacked = [unpack_minute(row.raw or row.packed, row.time, stations) for row in minutes]
+    return join_readings(stations, unpacked)
+
+
+def _minutes_between(
+    connection: Connection, domain_id: int, first: Time, last: Time
+) -> list[Row[Any]]:
+    mine = _MINUTES.c.domain_id == domain_id, _MINUTES.c.time.between(first, last)
+    return list(connection.execute(select(_MINUTES).where(*mine).order_by(_MINUTES.c.time)))
 
 
 def _minutes_around(
@@ -98,8 +150,7 @@ def _minutes_around(
         span = since, until = first, last
     else:
         span = since - RESOLVE_LOOKBACK_S, until + RESOLVE_LOOKAHEAD_S
-    found = connection.execute(select(_MINUTES).where(mine, _MINUTES.c.time.between(*span)))
-    return list(found), range(since, until + 1)
+    return _minutes_between(connection, domain_id, *span), range(since, until + 1)
 
 
 def _write(
