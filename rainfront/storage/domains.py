@@ -1,12 +1,15 @@
 """Each domain's row: its version, its clock, and when it next needs attention."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from sqlalchemy import Connection, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
 from rainfront.clock import Clock
 from rainfront.domain import Domain
+from rainfront.errors import InputError
+from rainfront.grid import Grid
 from rainfront.storage.database import Database
 from rainfront.storage.tables import domains
 
@@ -28,12 +31,20 @@ def register(database: Database, domain: Domain) -> StoredDomain:
             return _register(connection, domain)
 
 
+def find(connection: Connection, domain: Domain) -> StoredDomain:
+    """For commands beside the service, which must not register a domain that it never ran."""
+    if (domain_id := _id_of(connection, domain)) is None:
+        raise InputError(f"the service has never run {domain.name} on this grid and step")
+    return StoredDomain(domain_id, domain)
+
+
+def _id_of(connection: Connection, domain: Domain) -> int | None:
+    this = domains.c.name == domain.name, domains.c.version == domain.version
+    return connection.scalar(select(domains.c.id).where(*this))
+
+
 def _register(connection: Connection, domain: Domain) -> StoredDomain:
-    named = domains.c.name == domain.name
-    domain_id = connection.scalar(
-        select(domains.c.id).where(named, domains.c.version == domain.version)
-    )
-    if domain_id is None:
+    if (domain_id := _id_of(connection, domain)) is None:
         row = {
             "name": domain.name,
             "version": domain.version,
@@ -42,6 +53,21 @@ def _register(connection: Connection, domain: Domain) -> StoredDomain:
         statement = insert(domains).values(**row, clock_set_at=0, clock_confirmed=False)
         domain_id = connection.execute(statement.returning(domains.c.id)).scalar_one()
     return StoredDomain(domain_id, domain)
+
+
+def other_versions(connection: Connection, stored: StoredDomain) -> list[StoredDomain]:
+    """Each on its own grid and step, and otherwise with the settings of the present one."""
+    others = domains.c.name == stored.domain.name, domains.c.id != stored.id
+    found = connection.execute(select(domains.c.id, domains.c.settings).where(*others))
+    return [
+        StoredDomain(domain_id, stored.domain.model_copy(update=_meaning(settings)))
+        for domain_id, settings in found
+    ]
+
+
+def _meaning(settings: dict[str, Any]) -> dict[str, Any]:
+    rhythm = ("step_min", "cadence_min", "horizon_min", "offset_s", "replay", "synthetic")
+    return {"grid": Grid(**settings["grid"])} | {name: settings[name] for name in rhythm}
 
 
 def read_clock(connection: Connection, stored: StoredDomain, *, lock: bool = False) -> Clock:
