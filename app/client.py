@@ -71,6 +71,9 @@ class Feed:
         if len(self._unfinished) > _UPLOADS_AHEAD:
             self._collect(self._unfinished.popleft())
 
+    def add_watches(self, collection: dict[str, Any]) -> None:
+        self._request("POST", f"{self._path}/watches", json=collection)
+
     def finish(self) -> Outcome:
         """Wait until the uploads are read and their nowcasts made."""
         while self._unfinished:

@@ -30,7 +30,7 @@ _C = "/edr/collections/{domain}"
 _TILE = "{z}/{x}/{y}.png"
 
 _UPLOADS = [f"POST {_D}/observations", f"POST {_D}/radar"]
-_GEOMETRY_QUERIES: list[str] = []
+_GEOMETRY_QUERIES = [f"POST {_N}/points", f"POST {_N}/area"]
 _PUT_WATCH, _IMPORT_WATCHES = f"PUT {_D}/watches/{{watch}}", f"POST {_D}/watches"
 
 _ROUTES = {
@@ -54,6 +54,7 @@ _ROUTES = {
         f"GET {_N}/grid.nc",
         f"GET {_N}/contours.geojson",
         f"GET {_N}/point",
+        f"GET {_N}/total.nc",
         f"GET {_N}/objects.geojson",
         f"GET {_D}/scores",
         f"GET {_D}/scores/ets-map.nc",
