@@ -5,15 +5,15 @@ import signal
 import socket
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
-from app.api.guard import is_loopback
+from app.access import check_host
 from app.settings import Settings, reveal
 from rainfront.domain import Domain
-from rainfront.errors import InputError
+from rainfront.errors import InputError, RainfrontError
 from workers.child import Child, start_child
 
 # The slow imports are made late: the children load theirs meanwhile, and each process loads only
@@ -21,13 +21,14 @@ from workers.child import Child, start_child
 if TYPE_CHECKING:
     from rainfront.storage.jobs import Kind
     from workers.backend import Backend
-    from workers.runner import Worker
 
 logger = logging.getLogger(__name__)
 
 _KINDS: tuple["Kind", ...] = ("ingest", "inference", "verify")
-# First for requests and then for jobs: together within the 10 s that a container is given.
-_SHUTDOWN_S = 4
+# The stages of stopping: together within the 10 s that a container is given.
+_REQUESTS_S, _JOBS_S, _HANDING_BACK_S = 4, 4, 1
+
+Loop = Callable[[threading.Event], None]
 
 
 def connect(settings: Settings, domains: dict[str, Domain]) -> "Backend":
@@ -49,7 +50,7 @@ def database_url_of(settings: Settings) -> str:
         settings.data_dir.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{settings.data_dir}: {error.strerror}") from None
-    return f"sqlite:///{settings.data_dir.resolve() / 'rainfront.sqlite'}"
+    return f"sqlite:///{settings.sqlite_file}"
 
 
 @contextmanager
@@ -58,39 +59,50 @@ def _children(kinds: tuple["Kind", ...]) -> Iterator[dict["Kind", Child]]:
         yield {kind: stack.enter_context(closing(start_child(kind))) for kind in kinds}
 
 
-@contextmanager
-def _background_work(
-    backend: "Backend", settings: Settings, children: dict["Kind", Child]
-) -> Iterator[None]:
-    """The dispatcher, the drop folders and a worker for each of the `children`, as threads."""
-    from workers.dispatch import dispatch_until
+def _housekeeping(backend: "Backend", settings: Settings) -> list[Loop]:
+    """What every API process does beside answering requests."""
+    from workers.dispatch import dispatch_until, keep_time_until
     from workers.drop import drop_folders, watch_until
     from workers.pruning import prune_until
 
-    stop = threading.Event()
-    loops: list[Callable[[threading.Event], None]] = [partial(dispatch_until, backend)]
-    loops += [partial(prune_until, backend)]
-    loops += [_worker(backend, kind, child).run_until for kind, child in children.items()]
     own_folder = None if settings.database_url else settings.data_dir / "drop"
-    loops += [
-        partial(watch_until, drop_folders(backend, own_folder, int(settings.max_body_mb * 1e6)))
-    ]
-    threads = [threading.Thread(target=loop, args=(stop,), daemon=True) for loop in loops]
-    for thread in threads:
-        thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        deadline = time.monotonic() + _SHUTDOWN_S
-        for thread in threads:
-            thread.join(deadline - time.monotonic())
+    folders = drop_folders(backend, own_folder, int(settings.max_body_mb * 1e6), settings.max_queue)
+    loops = (dispatch_until, keep_time_until, prune_until)
+    return [*(partial(loop, backend) for loop in loops), partial(watch_until, folders)]
 
 
-def _worker(backend: "Backend", kind: "Kind", child: Child) -> "Worker":
+@contextmanager
+def _running(
+    backend: "Backend", children: dict["Kind", Child], loops: list[Loop], grace_s: float
+) -> Iterator[list[threading.Thread]]:
+    """The loops and a worker for each child, as threads. Jobs that outlast the grace go back."""
     from workers.runner import Worker
 
-    return Worker(backend, kind, child)
+    workers = [Worker(backend, kind, child) for kind, child in children.items()]
+    stop = threading.Event()
+    threads = _start(partial(loop, stop) for loop in [*loops, *(w.run_until for w in workers)])
+    try:
+        yield threads
+    finally:
+        logger.info("stopping")
+        stop.set()
+        try:
+            _join(threads, grace_s)
+        finally:  # also at a second Ctrl-C
+            _join(_start(each.cut_off for each in workers), _HANDING_BACK_S)
+
+
+def _start(tasks: Iterable[Callable[[], None]]) -> list[threading.Thread]:
+    threads = [threading.Thread(target=task, daemon=True) for task in tasks]
+    for thread in threads:
+        thread.start()
+    return threads
+
+
+def _join(threads: list[threading.Thread], timeout_s: float) -> None:
+    deadline = time.monotonic() + timeout_s
+    for thread in threads:
+        thread.join(deadline - time.monotonic())
 
 
 @contextmanager
@@ -105,11 +117,7 @@ def until_stopped() -> Iterator[None]:
 
 def listen(settings: Settings) -> socket.socket:
     """The API's socket. Only a loopback address may go without a key."""
-    if not (settings.api_key or is_loopback(settings.host)):
-        raise InputError(
-            f"serving on {settings.host or 'every address'} needs an API key: "
-            "set RAINFRONT_API_KEY, or serve on 127.0.0.1"
-        )
+    check_host(settings)
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
         listener = socket.create_server((settings.host, settings.port), family=family)
@@ -137,36 +145,34 @@ def serve(
         import uvicorn
 
         from app.api.application import create_app
+        from workers.watching import load_watch_files
 
         backend = connect(settings, domains)
+        load_watch_files(backend)
         config = uvicorn.Config(
             create_app(backend, settings),
             log_config=None,
             log_level="warning",
-            timeout_graceful_shutdown=_SHUTDOWN_S,
+            timeout_graceful_shutdown=_REQUESTS_S,
         )
-        with _background_work(backend, settings, children):
+        with _running(backend, children, _housekeeping(backend, settings), _JOBS_S):
             logger.info("serving %s at %s", ", ".join(domains), local_url(listener))
             when_ready()
             uvicorn.Server(config).run([listener])
 
 
 def work(settings: Settings, domains: dict[str, Domain], kind: "Kind") -> None:
-    """Until Ctrl-C or SIGTERM, and then until the job in hand is done."""
+    """Until Ctrl-C or SIGTERM."""
     if not settings.redis_url:
         raise InputError(
             "a worker needs RAINFRONT_REDIS_URL; without Redis, `rainfront serve` runs its own"
         )
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
-    with _children((kind,)) as children:
-        worker = _worker(connect(settings, domains), kind, children[kind])
+    with (
+        until_stopped(),
+        _children((kind,)) as children,
+        _running(connect(settings, domains), children, [], _REQUESTS_S + _JOBS_S) as (thread,),
+    ):
         logger.info("%s worker for %s", kind, ", ".join(domains))
-        worker.run_until(stop)
-
-
-def start_logging() -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    for package in ("app", "workers", "models", "rainfront"):
-        logging.getLogger(package).setLevel(logging.INFO)
+        while thread.is_alive():  # an interrupted join would mark the thread as ended
+            time.sleep(1)
+        raise RainfrontError(f"the {kind} worker has failed; its log has the cause")

@@ -1,13 +1,14 @@
-"""The API's dispatcher: keeps the queue supplied with the jobs that SQL says are ready.
+"""The API's dispatcher: calls a worker for each domain that SQL says has a job ready.
 
-Whatever is ready and not on the queue is put there, so a wiped Redis or a
-dead worker needs no special handling, and several dispatchers can run together.
+Whatever call is due and not on the queue is put there, so a wiped Redis or a dead worker needs no
+special handling, and several dispatchers can run together. With one call each on the queue, domains
+take turns, and a backlog in one holds up no other.
 """
 
 import logging
 import threading
 import time
-from collections.abc import Set
+from collections.abc import Callable
 
 from redis import RedisError
 from sqlalchemy.exc import SQLAlchemyError
@@ -19,26 +20,36 @@ from workers.watching import check_blindness
 logger = logging.getLogger(__name__)
 
 _LOOK_EVERY_S = 0.5
-_QUEUED_PER_DOMAIN = 4  # so that a backlog holds up neither a new nowcast nor other domains
+_PAUSE_AFTER_ERROR_S = 1
 
 
 def dispatch_until(backend: Backend, stop: threading.Event) -> None:
-    timers_checked_at = 0.0
-    # Between leaving the queue and being claimed a job looks lost, so it is given a moment.
-    just_queued: set[int] = set()
     while not stop.is_set():
-        try:
-            if time.monotonic() - timers_checked_at >= _LOOK_EVERY_S:
-                timers_checked_at = time.monotonic()
-                just_queued.clear()
-                check_timers(backend)
-                check_blindness(backend)
-            just_queued |= enqueue_ready(backend, just_queued)
-            backend.queue.wait_for_signal(_LOOK_EVERY_S)
-        except Exception as error:
-            expected = isinstance(error, RedisError | SQLAlchemyError)
-            logger.error("cannot dispatch jobs: %s", error, exc_info=not expected)
-            stop.wait(1)
+        if not _succeeds("dispatch jobs", _dispatch, backend):
+            stop.wait(_PAUSE_AFTER_ERROR_S)
+
+
+def keep_time_until(backend: Backend, stop: threading.Event) -> None:
+    """Apart from dispatching, so that neither waits or fails with the other."""
+    while not stop.is_set():
+        timers = _succeeds("check the timers", check_timers, backend)
+        watches = _succeeds("check the watches", check_blindness, backend)
+        stop.wait(_LOOK_EVERY_S if timers and watches else _PAUSE_AFTER_ERROR_S)
+
+
+def _succeeds(task: str, step: Callable[[Backend], None], backend: Backend) -> bool:
+    try:
+        step(backend)
+    except Exception as error:
+        expected = isinstance(error, RedisError | SQLAlchemyError)
+        logger.error("cannot %s: %s", task, getattr(error, "orig", error), exc_info=not expected)
+        return False
+    return True
+
+
+def _dispatch(backend: Backend) -> None:
+    enqueue_ready(backend)
+    backend.queue.wait_for_signal(_LOOK_EVERY_S)
 
 
 def check_timers(backend: Backend) -> None:
@@ -60,25 +71,20 @@ def check_timers(backend: Backend) -> None:
         for domain_id in due:
             if domains.clear_wake(connection, domain_id, now):
                 jobs.add(connection, domain_id, "ingest", {})
+    backend.queue.signal()
 
 
-def enqueue_ready(backend: Backend, just_queued: Set[int] = frozenset()) -> set[int]:
-    """Gives the ids that are now known to be on the queue."""
+def enqueue_ready(backend: Backend) -> None:
     with backend.database.read() as connection:
-        ready = {
-            kind: [
-                job_id
-                for each in backend.domains.values()
-                for job_id in jobs.startable(
-                    connection, each.id, kind, _QUEUED_PER_DOMAIN, live=not each.domain.replay
-                )
-                if job_id not in just_queued
-            ]
+        ready = [
+            (kind, each.id)
             for kind in jobs.KINDS
-        }
-    for kind, job_ids in ready.items():
-        waiting = backend.queue.waiting(kind) if job_ids else ()
-        for job_id in job_ids:
-            if job_id not in waiting:
-                backend.queue.put(kind, job_id)
-    return set().union(*ready.values())
+            for each in backend.domains.values()
+            if jobs.startable(
+                connection, each.id, kind, jobs.LOOK_AHEAD, live=not each.domain.replay
+            )
+        ]
+    waiting = {kind: backend.queue.waiting(kind) for kind in dict(ready)}
+    for kind, domain_id in ready:
+        if domain_id not in waiting[kind]:
+            backend.queue.put(kind, domain_id)

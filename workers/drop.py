@@ -1,7 +1,8 @@
 """Watches each domain's drop folder, and feeds its files to the same ingest as HTTP.
 
 A file is sent once it has stopped changing, and stays where it is until its job has ended. Then
-it moves to `done/` or `failed/`. If it grows meanwhile, it is simply sent again.
+it moves to `done/` or `failed/`. If it grows meanwhile, it is simply sent again. Several processes
+may watch one folder: they take turns to send and to move.
 """
 
 import contextlib
@@ -11,16 +12,21 @@ import os
 import stat
 import threading
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
-from rainfront.errors import InputError
+from rainfront.errors import BusyError, InputError
 from rainfront.storage import jobs
+from rainfront.storage.database import take_turns
 from rainfront.storage.domains import StoredDomain
 from rainfront.storage.jobs import Job, UploadLabel
 from workers.backend import Backend
+from workers.backlog import check_room
+from workers.tracing import log_upload
 
 logger = logging.getLogger(__name__)
 
@@ -52,12 +58,13 @@ class _UnfinishedError(Exception):
 
 class DropFolder:
     def __init__(
-        self, backend: Backend, stored: StoredDomain, folder: Path, max_bytes: int
+        self, backend: Backend, stored: StoredDomain, folder: Path, max_bytes: int, max_queue: int
     ) -> None:
         self._backend = backend
         self._stored = stored
         self._folder = folder
         self._max_bytes = max_bytes
+        self._max_queue = max_queue
         self._seen: dict[Path, _Seen] = {}
         self._moved: dict[Path, _Moved] = {}
 
@@ -73,9 +80,9 @@ class DropFolder:
             if now - seen.since >= QUIET_S and under_way < _SENT_AT_ONCE:
                 try:
                     under_way += self._advance(path, seen, now - seen.since >= PATIENCE_S)
-                except FileNotFoundError:  # another API process was first
+                except FileNotFoundError:  # another process was first
                     continue
-                except _UnfinishedError:  # the later files may be its corrections
+                except (_UnfinishedError, BusyError):  # the later files may be its corrections
                     return
 
     def _states(self) -> dict[Path, tuple[int, int]]:
@@ -85,52 +92,68 @@ class DropFolder:
             if not (path.name.startswith((".", "~$")) or path.name.endswith(_UNFINISHED_SUFFIXES)):
                 with contextlib.suppress(FileNotFoundError):
                     if stat.S_ISREG((about := path.lstat()).st_mode):  # a link could lead anywhere
-                        found.append((about.st_mtime_ns, path, about.st_size, about.st_ctime_ns))
-        return {path: (size, changed) for _, path, size, changed in sorted(found)}
+                        found.append((about.st_mtime_ns, path, _state(about)))
+        return {path: state for _, path, state in sorted(found)}
 
     def _advance(self, path: Path, seen: _Seen, patience_over: bool) -> bool:
         """Take a quiet file one step on. True while its job has not ended."""
-        size, name = seen.state[0], os.fsencode(path.name).decode(errors="replace")
+        name = os.fsencode(path.name).decode(errors="replace")
         key = f"dropped {name} {seen.state}"
         with self._backend.database.read() as connection:
             job = jobs.find(connection, self._stored.id, key)
         if job is None:
-            return self._send(path, name, key, size, patience_over)
+            return self._send(path, name, key, seen, patience_over)
         if job.state == "succeeded":
-            self._move(path, "done", size, _remarks(job))
+            self._move(path, "done", seen, _remarks(job))
         elif job.state == "failed" and patience_over:
-            self._move(path, "failed", size, [job.error or "", *_remarks(job)])
+            self._move(path, "failed", seen, [job.error or "", *_remarks(job)])
         return job.finished_at is None
 
-    def _send(self, path: Path, name: str, key: str, size: int, patience_over: bool) -> bool:
+    def _send(self, path: Path, name: str, key: str, seen: _Seen, patience_over: bool) -> bool:
+        size = seen.state[0]
         try:
             body = path.read_bytes() if size <= self._max_bytes else b""
             fault = f"larger than the limit of {self._max_bytes / 1e6:g} MB" if size else "empty"
         except PermissionError as error:
             body, fault = b"", f"cannot be read: {error.strerror}"
         if not body and patience_over:
-            self._move(path, "failed", size, [fault])
+            self._move(path, "failed", seen, [fault])
         if len(body) != size or not body:
             return False
         if _ends_in_mid_line(body) and not patience_over:
             raise _UnfinishedError
-        with self._backend.database.write() as connection:
-            jobs.add_upload(connection, self._stored.id, UploadLabel(None, None, name), body, key)
+        with self._turn_at(path, seen) as connection:
+            if jobs.find(connection, self._stored.id, key):
+                return True
+            check_room(connection, self._stored, "ingest", self._max_queue)
+            label = UploadLabel(None, None, name)
+            job_id = jobs.add_upload(connection, self._stored.id, label, body, key)
+        log_upload(job_id, self._stored.domain.name, name, size)
         self._backend.queue.signal()
         return True
 
-    def _move(self, path: Path, outcome: str, size: int, remarks: list[str]) -> None:
+    @contextlib.contextmanager
+    def _turn_at(self, path: Path, seen: _Seen) -> Iterator[Connection]:
+        """Once no other process is at this folder, and if the file is still the one seen."""
+        with self._backend.database.write() as connection:
+            take_turns(connection, f"drop {self._stored.id}")
+            if _state(path.lstat()) != seen.state:
+                raise _UnfinishedError
+            yield connection
+
+    def _move(self, path: Path, outcome: str, seen: _Seen, remarks: list[str]) -> None:
         folder = self._folder / outcome
-        folder.mkdir(exist_ok=True)
         numbered = (f"{path.stem[:200]}.{number}{path.suffix}" for number in itertools.count(2))
         names = itertools.chain([path.name], numbered)
-        target = next(folder / name for name in names if not (folder / name).exists())
-        path.rename(target)
-        self._moved[target] = _Moved(path, size, time.time())
-        if remarks:
-            logger.warning("%s: %s", target, remarks[0])
-            reason = target.with_name(f"{target.name[:200]}.reason.txt")
-            reason.write_text("\n".join(remarks) + "\n", "utf-8")
+        with self._turn_at(path, seen):
+            folder.mkdir(exist_ok=True)
+            target = next(folder / name for name in names if not (folder / name).exists())
+            if remarks:  # first: if the disk is full, the file stays until the reason fits
+                reason = target.with_name(f"{target.name[:200]}.reason.txt")
+                reason.write_text("\n".join(remarks) + "\n", "utf-8")
+                logger.warning("%s: %s", target, remarks[0])
+            path.rename(target)
+        self._moved[target] = _Moved(path, seen.state[0], time.time())
 
     def _take_back_grown(self) -> None:
         for path, moved in list(self._moved.items()):
@@ -138,6 +161,10 @@ class DropFolder:
                 del self._moved[path]
             elif path.stat().st_size != moved.size and not moved.origin.exists():
                 path.rename(moved.origin)
+
+
+def _state(about: os.stat_result) -> tuple[int, int]:
+    return about.st_size, about.st_ctime_ns
 
 
 def _ends_in_mid_line(body: bytes) -> bool:
@@ -151,7 +178,9 @@ def _remarks(job: Job) -> list[str]:
     return [*rejected, *result.get("notes", [])]
 
 
-def drop_folders(backend: Backend, default_parent: Path | None, max_bytes: int) -> list[DropFolder]:
+def drop_folders(
+    backend: Backend, default_parent: Path | None, max_bytes: int, max_queue: int
+) -> list[DropFolder]:
     """Each domain's `drop_folder`, or else the folder of its name in `default_parent`."""
     folders: dict[Path, DropFolder] = {}
     for name, stored in backend.domains.items():
@@ -162,7 +191,7 @@ def drop_folders(backend: Backend, default_parent: Path | None, max_bytes: int) 
                 raise InputError(f"drop folder {path}: {error.strerror}") from None
             if path.resolve() in folders:
                 raise InputError(f"drop folder {path}: two domains cannot share one")
-            folders[path.resolve()] = DropFolder(backend, stored, path, max_bytes)
+            folders[path.resolve()] = DropFolder(backend, stored, path, max_bytes, max_queue)
     return list(folders.values())
 
 
@@ -171,6 +200,7 @@ def watch_until(folders: list[DropFolder], stop: threading.Event) -> None:
         for folder in folders:
             try:
                 folder.look()
-            except (OSError, SQLAlchemyError) as error:
-                logger.error("cannot serve a drop folder: %s", error)
+            except Exception as error:
+                expected = isinstance(error, OSError | SQLAlchemyError)
+                logger.error("cannot serve a drop folder: %s", error, exc_info=not expected)
                 stop.wait(5)

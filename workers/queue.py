@@ -1,4 +1,7 @@
-"""Carries job ids from the API to the workers. Losing it loses no work: see `dispatch`."""
+"""Calls workers to the domains that have jobs for them. Losing it loses no work: see `dispatch`.
+
+It carries no job: SQL says which is next when a worker comes, however long the call has waited.
+"""
 
 import contextlib
 import threading
@@ -16,16 +19,17 @@ from rainfront.storage.jobs import KINDS, Kind
 PRESENCE_S = 10
 
 _POLL_S = 1
+_SIGNALS_AT_ONCE = 4
 
 
 class JobQueue(Protocol):
-    def put(self, kind: Kind, job_id: int) -> None: ...
+    def put(self, kind: Kind, domain_id: int) -> None: ...
 
     def waiting(self, kind: Kind) -> set[int]:
-        """The ids that no worker has taken yet."""
+        """The domains whose call no worker has taken yet."""
 
     def consume(self, kind: Kind, run: Callable[[int], None], stop: threading.Event) -> None:
-        """Run jobs, oldest first, until `stop` is set."""
+        """Answer calls, oldest first, until `stop` is set."""
 
     def signal(self) -> None:
         """Tell the dispatcher that there may be new work. Never raises."""
@@ -37,6 +41,14 @@ class JobQueue(Protocol):
 
     def has_worker(self, kind: Kind) -> bool: ...
 
+    def report_failing(self, kind: Kind, failing: bool) -> None:
+        """Say that such jobs cannot be done for now, which also holds for `PRESENCE_S` seconds."""
+
+    def is_failing(self, kind: Kind) -> bool: ...
+
+    def check_writable(self) -> None:
+        """Raises where calls cannot be added."""
+
 
 class LocalQueue:
     """For workers that are threads of the API process."""
@@ -46,9 +58,10 @@ class LocalQueue:
         self._filled = {kind: threading.Semaphore(0) for kind in KINDS}
         self._signalled = threading.Event()
         self._present_until: dict[Kind, float] = {}
+        self._failing_until: dict[Kind, float] = {}
 
-    def put(self, kind: Kind, job_id: int) -> None:
-        self._ids[kind].append(job_id)
+    def put(self, kind: Kind, domain_id: int) -> None:
+        self._ids[kind].append(domain_id)
         self._filled[kind].release()
 
     def waiting(self, kind: Kind) -> set[int]:
@@ -73,6 +86,15 @@ class LocalQueue:
     def has_worker(self, kind: Kind) -> bool:
         return time.monotonic() < self._present_until.get(kind, 0)
 
+    def report_failing(self, kind: Kind, failing: bool) -> None:
+        self._failing_until[kind] = time.monotonic() + PRESENCE_S if failing else 0
+
+    def is_failing(self, kind: Kind) -> bool:
+        return time.monotonic() < self._failing_until.get(kind, 0)
+
+    def check_writable(self) -> None:
+        pass
+
 
 class RedisQueue:
     """RQ, with JSON payloads. Retries and results are kept in SQL, so RQ keeps neither."""
@@ -81,17 +103,18 @@ class RedisQueue:
 
     def __init__(self, redis: Redis) -> None:
         self._redis = redis
+        self._signalling = threading.Semaphore(_SIGNALS_AT_ONCE)
         self._queues = {
             kind: rq.Queue(f"rainfront-{kind}", connection=redis, serializer="json")
             for kind in KINDS
         }
 
-    def put(self, kind: Kind, job_id: int) -> None:
+    def put(self, kind: Kind, domain_id: int) -> None:
         self._queues[kind].enqueue(
             _run_in_worker,
-            job_id,
-            # Never reused, so that a retry cannot inherit the state of an earlier attempt.
-            job_id=f"{job_id}-{uuid.uuid4().hex}",
+            domain_id,
+            # Never reused, so that a call cannot inherit the state of an earlier one.
+            job_id=f"{domain_id}-{uuid.uuid4().hex}",
             job_timeout=-1,  # child processes have their own deadlines
             result_ttl=0,
             failure_ttl=60,
@@ -108,11 +131,17 @@ class RedisQueue:
             stop.wait(_POLL_S)
 
     def signal(self) -> None:
-        with contextlib.suppress(RedisError):  # the dispatcher also looks unprompted
-            together = self._redis.pipeline()
-            together.lpush(self._SIGNAL_KEY, 1)
-            together.ltrim(self._SIGNAL_KEY, 0, 0)
-            together.execute()
+        # The dispatcher also looks unprompted. A Redis that hangs must not hold all our threads.
+        if not self._signalling.acquire(blocking=False):
+            return
+        try:
+            with contextlib.suppress(RedisError):
+                together = self._redis.pipeline()
+                together.lpush(self._SIGNAL_KEY, 1)
+                together.ltrim(self._SIGNAL_KEY, 0, 0)
+                together.execute()
+        finally:
+            self._signalling.release()
 
     def wait_for_signal(self, timeout_s: float) -> bool:
         return self._redis.blpop([self._SIGNAL_KEY], timeout_s) is not None
@@ -123,12 +152,21 @@ class RedisQueue:
     def has_worker(self, kind: Kind) -> bool:
         return bool(cast(int, self._redis.exists(f"rainfront:worker:{kind}")))
 
+    def report_failing(self, kind: Kind, failing: bool) -> None:
+        self._redis.set(f"rainfront:failing:{kind}", int(failing), ex=PRESENCE_S)
+
+    def is_failing(self, kind: Kind) -> bool:
+        return self._redis.get(f"rainfront:failing:{kind}") == b"1"
+
+    def check_writable(self) -> None:
+        self._redis.set("rainfront:probe", 1, ex=PRESENCE_S)
+
 
 _consumer = threading.local()
 
 
-def _run_in_worker(job_id: int) -> None:
-    _consumer.run(job_id)
+def _run_in_worker(domain_id: int) -> None:
+    _consumer.run(domain_id)
 
 
 class _Worker(rq.SimpleWorker):

@@ -1,8 +1,10 @@
 """From an upload's bytes to observations on a domain. Runs in the ingest worker's child process."""
 
-import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from rainfront.analysis.observed import fit_scan
 from rainfront.domain import Domain
@@ -15,6 +17,7 @@ from rainfront.readers.sources import GaugeSource, GridSource
 from rainfront.storage.jobs import UploadLabel
 from rainfront.storage.scans import PackedScan, pack
 from rainfront.times import Time
+from workers.child import MachineError
 
 MAX_READINGS = 5_000_000
 MAX_TIMES = 20_000
@@ -34,18 +37,26 @@ class Upload:
 
 def unpack(domain: Domain, body: bytes, label: UploadLabel) -> Upload:
     settings = choose_settings(domain.sources, name=label.source, file_name=label.file_name)
-    with tempfile.TemporaryDirectory(prefix="rainfront-") as folder:
-        path = Path(folder, "upload")
-        path.write_bytes(body)
-        with open_source(path, settings, file_name=label.file_name) as source:
-            if len(source.times) > MAX_TIMES:
-                raise TooLargeError(f"the file has over {MAX_TIMES:,} times; {_ADVICE}")
-            if isinstance(source, GaugeSource) and label.route != "radar":
-                return _unpack_gauges(domain, source)
-            if isinstance(source, GridSource) and label.route != "observations":
-                return _unpack_radar(domain, source)
-            other = "observations" if label.route == "radar" else "radar"
-            raise InputError(f"this file is for /v1/domains/{domain.name}/{other}; POST it there")
+    with _as_file(body) as path, open_source(path, settings, file_name=label.file_name) as source:
+        if len(source.times) > MAX_TIMES:
+            raise TooLargeError(f"the file has over {MAX_TIMES:,} times; {_ADVICE}")
+        if isinstance(source, GaugeSource) and label.route != "radar":
+            return _unpack_gauges(domain, source)
+        if isinstance(source, GridSource) and label.route != "observations":
+            return _unpack_radar(domain, source)
+        other = "observations" if label.route == "radar" else "radar"
+        raise InputError(f"this file is for /v1/domains/{domain.name}/{other}; POST it there")
+
+
+@contextmanager
+def _as_file(body: bytes) -> Iterator[Path]:
+    with ExitStack() as stack:
+        try:
+            path = Path(stack.enter_context(TemporaryDirectory(prefix="rainfront-")), "upload")
+            path.write_bytes(body)
+        except OSError as error:
+            raise MachineError(f"cannot write a temporary file: {error.strerror}") from None
+        yield path
 
 
 def _unpack_gauges(domain: Domain, source: GaugeSource) -> Upload:

@@ -1,9 +1,13 @@
 """Routes for probes. They need no key, so they name no domain."""
 
+import asyncio
+import threading
 import time
+from collections.abc import Callable
+from concurrent.futures import Future
 
-from fastapi import APIRouter
-from redis import RedisError
+from fastapi import APIRouter, HTTPException
+from redis import RedisError, ResponseError
 
 from app.api.dependencies import TheBackend
 from app.api.schemas import Health, Readiness
@@ -15,6 +19,9 @@ from workers.backend import Backend
 
 router = APIRouter(tags=["health"])
 
+_DATABASE_TIMEOUT_S, _REDIS_TIMEOUT_S = 5, 3
+_NO_REDIS = "Redis does not answer"
+
 
 @router.get("/healthz")
 async def get_health() -> Health:
@@ -23,14 +30,41 @@ async def get_health() -> Health:
 
 
 @router.get("/readyz")
-def get_readiness(backend: TheBackend) -> Readiness:
+async def get_readiness(backend: TheBackend) -> Readiness:
     """503 without the database.
 
-    With it, uploads are kept and stored nowcasts are served whatever else is wrong, so the reply
-    is 200 and lists what is `degraded`.
+    With it, stored nowcasts are served whatever else is wrong, so the reply is 200 and lists what
+    is `degraded`.
     """
-    problems = [*_feed_problems(backend), *_worker_problems(backend)]
+    problems = await _in_time(_feed_problems, backend, _DATABASE_TIMEOUT_S)
+    if problems is None:
+        raise HTTPException(503, "the database does not answer; try again", {"Retry-After": "2"})
+    if backend.database.refuses_writes:
+        problems.append("the database refuses writes; is its disk full?")
+    of_workers = await _in_time(_worker_problems, backend, _REDIS_TIMEOUT_S)
+    problems += [_NO_REDIS] if of_workers is None else of_workers
     return Readiness(status="degraded" if problems else "ok", problems=problems)
+
+
+async def _in_time(
+    check: Callable[[Backend], list[str]], backend: Backend, timeout_s: float
+) -> list[str] | None:
+    """None if a server hangs, which a probe must be told rather than share."""
+    outcome: Future[list[str]] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            outcome.set_result(check(backend))
+        except Exception as error:
+            outcome.set_exception(error)
+
+    # A pool's thread that hangs would hold up later probes, and the process's exit.
+    threading.Thread(target=run, daemon=True).start()
+    try:
+        return await asyncio.wait_for(asyncio.wrap_future(outcome), timeout_s)
+    except TimeoutError:
+        return None
 
 
 def _feed_problems(backend: Backend) -> list[str]:
@@ -49,7 +83,14 @@ def _feed_problems(backend: Backend) -> list[str]:
 
 def _worker_problems(backend: Backend) -> list[str]:
     try:
+        backend.queue.check_writable()
         absent = [kind for kind in jobs.KINDS if not backend.queue.has_worker(kind)]
+        failing = [kind for kind in jobs.KINDS if backend.queue.is_failing(kind)]
+    except ResponseError:
+        return ["Redis refuses writes; is its disk or memory full?"]
     except RedisError:
-        return ["Redis does not answer"]
-    return [f"no {kind} worker is running" for kind in absent]
+        return [_NO_REDIS]
+    return [
+        *(f"no {kind} worker is running" for kind in absent),
+        *(f"{kind} jobs cannot be done; see the worker's log" for kind in failing),
+    ]

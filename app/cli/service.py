@@ -15,10 +15,11 @@ from rainfront.times import format_time, parse_time
 
 if TYPE_CHECKING:
     from app.client import Feed
+    from app.settings import Settings
 
 HostOption = Annotated[
     str | None,
-    typer.Option(help="Default: 127.0.0.1. Any address but loopback needs RAINFRONT_API_KEY."),
+    typer.Option(help="Default: 127.0.0.1. Any address but loopback needs an API key."),
 ]
 PortOption = Annotated[int | None, typer.Option(help="Default: 8000.")]
 DataDirOption = Annotated[
@@ -32,6 +33,16 @@ class WorkerKind(StrEnum):
     VERIFY = "verify"
 
 
+def _begin(**options: object) -> "Settings":
+    """Read the settings of a long-running process, and start its log."""
+    from app.logs import start_logging
+    from app.settings import read_settings
+
+    settings = read_settings(**options)
+    start_logging(settings)
+    return settings
+
+
 def demo(
     host: HostOption = None,
     port: PortOption = None,
@@ -40,11 +51,9 @@ def demo(
     ] = None,
 ) -> None:
     """Run the service on synthetic storms. Nothing is kept."""
-    from app import demo, service
-    from app.settings import read_settings
+    from app import demo
 
-    service.start_logging()
-    settings = read_settings(host=host, port=port)
+    settings = _begin(host=host, port=port)
     if url:
         demo.feed_storms(url, settings)
     else:
@@ -59,11 +68,9 @@ def serve(
 ) -> None:
     """Run the HTTP API. Without RAINFRONT_REDIS_URL it runs the workers too."""
     from app import service
-    from app.settings import read_settings
     from rainfront.config import load_domains
 
-    service.start_logging()
-    settings = read_settings(config=config, host=host, port=port, data_dir=data_dir)
+    settings = _begin(config=config, host=host, port=port, data_dir=data_dir)
     domains = load_domains(settings.config)
     service.serve(settings, domains, service.listen(settings))
 
@@ -71,11 +78,9 @@ def serve(
 def worker(kind: WorkerKind, config: ConfigOption = None, data_dir: DataDirOption = None) -> None:
     """Run one kind of job from the Redis queue."""
     from app import service
-    from app.settings import read_settings
     from rainfront.config import load_domains
 
-    service.start_logging()
-    settings = read_settings(config=config, data_dir=data_dir)
+    settings = _begin(config=config, data_dir=data_dir)
     service.work(settings, load_domains(settings.config), kind.value)
 
 

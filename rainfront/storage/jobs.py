@@ -1,4 +1,4 @@
-"""Work to do, as rows with a lease and an attempt count. The queue only carries their ids.
+"""Work to do, as rows with a lease and an attempt count. The queue only calls workers.
 
 waiting (for its `due_time`) -> pending -> running -> succeeded, failed, or pending again
 """
@@ -22,6 +22,7 @@ from sqlalchemy import (
     update,
 )
 
+from rainfront.storage.database import take_turns
 from rainfront.storage.tables import domains, frames, jobs, uploads
 from rainfront.times import Time
 
@@ -31,7 +32,12 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 
 LEASE_S = 10.0
 MAX_ATTEMPTS = 3
+LOOK_AHEAD = 4  # the first in line may be held back for a moment
 
+# Bounds the sorting of a long backlog. Its older part follows as the newer is done.
+_MOST_RANKED = 500
+
+_WORKERS_STOPPED = f"given up: its worker stopped in each of {MAX_ATTEMPTS} attempts"
 _ACTIVE = jobs.c.state.in_(["pending", "running"])
 
 
@@ -96,6 +102,13 @@ def add_upload(
     return job_id
 
 
+def record_cause(connection: Connection, job_ids: Collection[int], cause: Job) -> None:
+    """Let the log name the job that ordered these, unless they wait for another."""
+    free = update(jobs).where(jobs.c.after_job_id.is_(None)).values(after_job_id=cause.id)
+    for job_id in job_ids:
+        connection.execute(free.where(jobs.c.id == job_id))
+
+
 def upload_body(connection: Connection, job_id: int) -> bytes:
     body = connection.scalar(select(uploads.c.body).where(uploads.c.job_id == job_id))
     if body is None:
@@ -139,7 +152,8 @@ def startable(
     """The jobs that may start next.
 
     A domain's uploads go one at a time and in order, since a later one corrects an earlier. So do
-    its verifications, which add to the same sums. A `live` domain's newest nowcasts come first.
+    its verifications, which add to the same sums. A `live` domain's served nowcasts come first,
+    from the newest issue time back, and then the others as they were ordered.
     """
     query = _ONE_AT_A_TIME if kind != "inference" else _NEWEST if live else _OLDEST
     values = {"domain_id": domain_id, "kind": kind, "now": time.time(), "limit": limit}
@@ -161,9 +175,14 @@ def _startable_queries() -> tuple[Select[Any], ...]:
     pending = _in_state("pending")
     job_id = pending.selected_columns[0]
     oldest, newest = pending.order_by(job_id), pending.order_by(job_id.desc())
+    issue_time = case(
+        (jobs.c.payload["role"].as_string() == "served", jobs.c.payload["issue_time"].as_float()),
+        else_=0,
+    )
+    ranked = ready.where(jobs.c.id.in_(newest.limit(_MOST_RANKED)))
     return (
         ready.where(jobs.c.id.in_(oldest.limit(bindparam("limit")))).order_by(jobs.c.id),
-        ready.where(jobs.c.id.in_(newest.limit(bindparam("limit")))).order_by(jobs.c.id.desc()),
+        ranked.order_by(issue_time.desc(), jobs.c.id).limit(bindparam("limit")),
         ready.where(jobs.c.id.in_(oldest.limit(1)), ~_in_state("running").exists()),
     )
 
@@ -202,8 +221,17 @@ def move(connection: Connection, job_id: int, domain_id: int) -> None:
     connection.execute(pending.values(domain_id=domain_id))
 
 
+def claim_next(
+    connection: Connection, domain_id: int, kind: Kind, *, live: bool = False
+) -> Job | None:
+    """The job that is first in line now. Workers choose in turn, so that the order holds."""
+    take_turns(connection, f"claim {domain_id} {kind}")
+    ready = startable(connection, domain_id, kind, LOOK_AHEAD, live=live)
+    return claim(connection, ready[0]) if ready else None
+
+
 def claim(connection: Connection, job_id: int) -> Job | None:
-    """None if the job is not there to be taken: its id may be on the queue twice."""
+    """None if the job is not there to be taken."""
     now = time.time()
     row = connection.execute(
         update(jobs)
@@ -224,7 +252,8 @@ def finish(
     connection: Connection, job: Job, result: dict[str, Any] | None, error: str | None = None
 ) -> None:
     """Call it in the transaction that stores the job's work, which then counts exactly once."""
-    outcome = {"state": "failed" if error else "succeeded", "result": result, "error": error}
+    state = "failed" if error else "succeeded"
+    outcome = {"state": state, "result": result, "error": error and _storable(error)}
     finished = connection.execute(
         update(jobs).where(_leased(job)), {**outcome, "finished_at": time.time()}
     )
@@ -232,20 +261,37 @@ def finish(
         raise LeaseLostError
 
 
-def retry(connection: Connection, job: Job, error: str, *, counts: bool, delay_s: float) -> None:
-    """Put a job back, or give it up. An attempt `counts` unless the service itself was at fault."""
-    if counts and job.attempts >= MAX_ATTEMPTS:
+def retry(connection: Connection, job: Job, error: str, delay_s: float) -> None:
+    """Put back a job that went wrong, or give it up."""
+    if job.attempts >= MAX_ATTEMPTS:
         finish(connection, job, None, f"given up after {job.attempts} attempts: {error}")
-        return
+    else:
+        _put_back(connection, job, error, delay_s)
+
+
+def hand_back(connection: Connection, job: Job, reason: str, delay_s: float) -> None:
+    """Put back a job through no fault of its own, so that the attempt does not count.
+
+    In an outage its lease may have run out before this can be written. It may then be with another
+    worker, or have been given up.
+    """
+    this = update(jobs).where(jobs.c.id == job.id)
+    given_up = this.where(jobs.c.state == "failed", jobs.c.error == _WORKERS_STOPPED)
+    connection.execute(given_up.values(state="pending", finished_at=None, error=None))
     connection.execute(
-        update(jobs).where(_leased(job)),
-        {
-            "state": "pending",
-            "attempts": job.attempts - (not counts),
-            "held_until_at": time.time() + delay_s,
-            "error": error,
-        },
+        this.where(_ACTIVE, jobs.c.attempts > 0).values(attempts=jobs.c.attempts - 1)
     )
+    _put_back(connection, job, reason, delay_s)
+
+
+def _put_back(connection: Connection, job: Job, error: str, delay_s: float) -> None:
+    waiting = {"state": "pending", "lease": None, "held_until_at": time.time() + delay_s}
+    connection.execute(update(jobs).where(_leased(job)), {**waiting, "error": _storable(error)})
+
+
+def _storable(text: str) -> str:
+    """An error may quote a file's bytes, and SQL takes neither a NUL nor half a character."""
+    return text.encode(errors="replace").decode().replace("\0", "?")
 
 
 def any_abandoned(connection: Connection) -> bool:
@@ -261,10 +307,9 @@ def recover_abandoned(connection: Connection) -> None:
         .values(
             state=case((poisonous, "failed"), else_="pending"),
             finished_at=case((poisonous, time.time())),
-            error=case(
-                (poisonous, f"given up: its worker stopped in each of {MAX_ATTEMPTS} attempts"),
-                else_="its worker stopped",
-            ),
+            error=case((poisonous, _WORKERS_STOPPED), else_="its worker stopped"),
+            # An older verification may now go first, and change the sums that this one has read.
+            lease=case((jobs.c.kind == "verify", None), else_=jobs.c.lease),
         )
     )
 

@@ -28,6 +28,7 @@ def instruction(name):
 
 def localised(text, replacements):
     text = re.sub(r"\$\{(\w+):\?[^}]*}", lambda variable: SECRETS[variable[1]], text)
+    text = re.sub(r"\$\{\w+:-([^}]*)}", r"\1", text)
     for old, new in replacements.items():
         text = text.replace(old, str(new))
     return text

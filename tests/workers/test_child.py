@@ -1,17 +1,20 @@
 import ctypes
+import errno
 import os
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from rainfront.errors import InputError
 from rainfront.times import parse_time
 from tests.servers import group_is_alive, wait_for
-from workers.child import Child, ChildError, ChildTimeoutError
+from workers.child import Child, ChildError, ChildTimeoutError, MachineError
 
 # Backtracks for ever inside the regular expression engine, which holds the interpreter's lock.
 HANG = "import re; re.match('(a+)+$', 'a' * 99 + 'b')"
@@ -41,11 +44,30 @@ def test_errors_come_back_and_leave_the_process_warm(child):
     assert pid_of(child) == before
 
 
-def test_a_crash_in_native_code_costs_one_call(child):
-    before = pid_of(child)
+def test_a_crash_in_native_code_costs_one_call_and_leaves_no_files(child):
+    before, folder = pid_of(child), child.call(tempfile.mkdtemp, timeout_s=30)
     with pytest.raises(ChildError, match="crashed"):
         child.call(ctypes.string_at, 0, timeout_s=30)
+    assert not Path(folder).exists()
     assert pid_of(child) != before
+
+
+def test_a_full_disk_is_not_blamed_on_the_input(child):
+    full = f"OSError({errno.ENOSPC}, 'full')"
+    blaming = f"from rainfront.errors import InputError; raise InputError('corrupt') from {full}"
+    for code in (f"raise {full}", blaming):
+        with pytest.raises(MachineError, match="disk is full"):
+            child.call(exec, code, timeout_s=30)
+
+
+def test_nor_is_a_child_that_cannot_start():
+    with closing(Child("no_such_module")) as child, pytest.raises(MachineError, match="start"):
+        pid_of(child)
+
+
+def test_what_native_code_prints_goes_through_the_log(child, caplog):
+    child.call(os.write, 2, b"ERROR \xff forged\n", timeout_s=30)
+    wait_for(lambda: "a child process printed: ERROR \ufffd forged" in caplog.messages)
 
 
 def test_a_hang_is_ended(child):
@@ -89,12 +111,12 @@ def test_niceness_is_the_childs_alone():
     ids=["idle", "waiting", "hung"],
 )
 def test_no_orphan_outlives_a_killed_parent(busy_with, timeout_s):
-    call = f"exec, {'print(flush=True); ' + busy_with!r}, timeout_s={timeout_s}"
+    call = f"exec, {'print(1, flush=True); ' + busy_with!r}, timeout_s={timeout_s}"
     script = f"from workers.child import Child; c = Child('json'); c.call({call}); input()"
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(
         [sys.executable, "-c", script], start_new_session=True, **pipes
     ) as parent:
-        assert parent.stdout.readline() == b"\n"
+        assert parent.stderr.readline() == b"a child process printed: 1\n"
         parent.kill()
     wait_for(lambda: not group_is_alive(parent.pid), 20, pause_s=0.1)

@@ -13,7 +13,7 @@ def service(start_sqlite, tmp_path):
     service = start_sqlite()
     service.folder = tmp_path / "drop"
     service.folder.mkdir()
-    watcher = DropFolder(service.backend, service.stored, service.folder, 100_000)
+    watcher = DropFolder(service.backend, service.stored, service.folder, 100_000, 1000)
 
     def watch(seconds):
         for _ in range(seconds):
