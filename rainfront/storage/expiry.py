@@ -26,6 +26,7 @@ MOST_FAILED_BYTES = 1_000_000_000
 # How far before its time unfinished work may read. A verification's time is the end of its horizon.
 _NOWCAST_REACH_S = 6 * HOUR_S
 _SCAN_REACH_S = 8 * HOUR_S
+_INPUT_REACH_S = 16 * HOUR_S
 _WATCH_REACH_S = 80 * HOUR_S
 _REACH_AHEAD_S = 3 * HOUR_S
 
@@ -159,7 +160,7 @@ class Expiry:
         )
         unnamed_before = domain.history_times(self._oldest_kept[0])[0]
         superseded = self._older(frame_revisions.c.time, unnamed_before, ~in_use.exists())
-        yield Expired(superseded, at_once, _WATCH_REACH_S)
+        yield Expired(superseded, at_once, _INPUT_REACH_S)
 
     def _observations(self) -> Iterator[Expired]:
         settings = self.stored.domain.retention
