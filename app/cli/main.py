@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from app.cli import candidates, evaluate, keys, offline, service, train
+from app.cli import backup, candidates, evaluate, keys, offline, service, train
 from app.cli.doctor import doctor
 from app.cli.inspect import inspect
 from app.cli.options import tell
@@ -22,6 +22,8 @@ cli.command()(inspect)
 cli.command()(service.serve)
 cli.command()(service.worker)
 cli.command()(service.migrate)
+cli.command()(backup.backup)
+cli.command()(backup.restore)
 cli.command()(doctor)
 cli.command()(service.replay)
 cli.command()(offline.grid)
