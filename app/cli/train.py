@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from app.cli.candidates import enter
 from app.cli.inputs import Setup, check_step
 from app.cli.options import ConfigOption, DomainOption, StepOption, expand_inputs, progress, tell
 from rainfront.errors import InputError, RainfrontError
@@ -49,6 +50,9 @@ def train(
         bool, _option("Data", "Train on the service's frames of --domain.", "--service")
     ] = False,
     data_dir: Annotated[Path | None, _option("Data", "Where the service keeps its data.")] = None,
+    candidate: Annotated[
+        bool, _option("Data", "Then let it run in that service's shadow.", "--candidate")
+    ] = False,
     validation: Annotated[
         list[str] | None, _option("Data", "Held-out input. Default: the last fifth of the rain.")
     ] = None,
@@ -103,6 +107,8 @@ def train(
         raise InputError("give either INPUT files or --service")
     if service and (resolution or step or tip):
         raise InputError("--service takes the frames as they are: no --resolution, --step or --tip")
+    if candidate and not service:
+        raise InputError("--candidate needs --service")
     check_step(step)
     _check_out(out, resume)
     network = _given(layers=layers, channels=channels, patch=patch, cell_km=cell_km)
@@ -143,6 +149,8 @@ def train(
             origin, recipe, budget, _made(out), cache, progress, command, calibrate_on_training
         )
         print(_summary(out, run.train(recordings, held_out)))
+    if candidate:
+        print(enter(out, config, domain, data_dir))
 
 
 def _given(**options: Any) -> dict[str, Any]:
