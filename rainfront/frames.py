@@ -1,6 +1,7 @@
 """Frames of rain, observed or forecast. Unknown is NaN and is never dry."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -40,6 +41,8 @@ class Frames:
     rates_mm_h: Floats
     observed_by: ObservedBy
     gauges_only: tuple[int, ...] = ()  # the indices of such frames among others
+    # Other gridded variables at the last time, by name, for a model that was trained with them.
+    covariates: Mapping[str, Floats] = field(default_factory=dict)
 
     def observed_indices(self) -> Integers:
         """The frames in which anything is known."""
