@@ -21,7 +21,16 @@ from rainfront.times import format_time
 
 router = APIRouter(prefix="/v1/domains", tags=["domains"])
 
-_COLLECTIONS = ("nowcasts", "frames", "stations", "scores", "observations", "radar")
+_COLLECTIONS = (
+    "nowcasts",
+    "frames",
+    "stations",
+    "scores",
+    "watches",
+    "alerts",
+    "observations",
+    "radar",
+)
 
 
 @router.get("")
@@ -80,6 +89,7 @@ def _describe(connection: Connection, stored: StoredDomain) -> DomainReply:
     latest = find_latest(connection, stored, clock)
     links = {"self": path, "latest": f"{path}/nowcasts/latest"}
     links |= {name: f"{path}/{name}" for name in _COLLECTIONS}
+    links |= {"legends": "/v1/legends", "edr": f"/edr/collections/{domain.name}"}
     facts = {
         "version": domain.version,
         "bbox": [round(edge, 6) for edge in domain.grid.bbox()],
@@ -94,9 +104,14 @@ def _describe(connection: Connection, stored: StoredDomain) -> DomainReply:
 
 
 def _describe_frame(stored: StoredDomain, frame: StoredFrame) -> FrameReply:
+    path = f"{domain_path(stored)}/frames/{format_time(frame.time)}"
     facts = {
         "start": frame.time - stored.domain.step_s,
         "known_fraction": round(frame.known_fraction, 4),
-        "links": {"grid": f"{domain_path(stored)}/frames/{format_time(frame.time)}/grid.nc"},
+        "links": {
+            "grid": f"{path}/grid.nc",
+            "geotiff": f"{path}/grid.tif",
+            "tiles": f"{path}/tiles/{{z}}/{{x}}/{{y}}.png",
+        },
     }
     return FrameReply.model_validate(vars(frame) | facts)

@@ -81,7 +81,7 @@ class RainMap:
             raise InputError("total-probability is of whole hours, so the lead is 60, 120, ...")
         end = issue_time + lead_s
         start = end - _length_s(stored, layer, minutes, total_s=lead_s)
-        observed = _frames_at_steps(backend, stored, start, issue_time)
+        observed = _frames_at_steps(backend, stored, start, min(end, issue_time))
         return cls(stored, layer, start, end, observed, served, threshold)
 
     @cached_property
@@ -123,7 +123,7 @@ class RainMap:
         total = RunningTotal((rows.stop - rows.start, columns.stop - columns.start))
         for frame in self.observed:
             total.add(self._frame(backend, frame, window))
-        if self.served:
+        if self.served and self._forecast_steps:
             # In strips, because all leads of a composite would take hundreds of MB.
             for top in range(rows.start, rows.stop, CHUNK_CELLS):
                 strip = slice(top, min(top + CHUNK_CELLS, rows.stop))
@@ -134,7 +134,7 @@ class RainMap:
     def _frame(self, backend: Backend, frame: StoredFrame, window: Window) -> Floats:
         with backend.database.read() as connection:
             packed = frames.load_packed(connection, self.stored.id, [frame.ref])[frame.ref]
-        return unpack_frame(packed)[window]
+        return unpack_frame(packed, window)
 
     def _forecast(self, backend: Backend, served: Served, window: Window) -> Floats:
         """Rates alone: `Served.load` would unpack the probabilities too."""
@@ -160,7 +160,7 @@ class RainMap:
 
     @property
     def _observed_steps(self) -> int:
-        return max(0, self._seam - self.start) // self.stored.domain.step_s
+        return max(0, min(self._seam, self.end) - self.start) // self.stored.domain.step_s
 
     @property
     def _forecast_steps(self) -> range:

@@ -40,6 +40,8 @@ def _write(grid: Grid, bands: Sequence[Band], tags: Mapping[str, object]) -> byt
     north_up = np.s_[:: -1 if grid.dy > 0 else 1, :: -1 if grid.dx < 0 else 1]
     width, height = abs(grid.dx), abs(grid.dy)
     left, top = grid.x.min() - width / 2, grid.y.max() + height / 2
+    if grid.is_geographic and left >= 180:  # counted from 0 to 360
+        left -= 360
     layout = {
         "width": grid.columns,
         "height": grid.rows,

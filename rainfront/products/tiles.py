@@ -19,8 +19,8 @@ from rainfront.products.tile_cover import TILE_PIXELS
 CLEAR = 2 * colours.DRY
 HATCHED = 2 * colours.UNKNOWN + 1
 
-_UNKNOWN_ALPHA = 110
-_LINE_ALPHA = 220
+_UNKNOWN_ALPHA = 64  # of the hatching's grey: over white, it gives the colour for unknown
+_LINE_ALPHA = 200
 # The spacing divides the tile's side, so the lines run on from tile to tile.
 _PIXELS = np.arange(TILE_PIXELS)
 _HATCHING = ((_PIXELS[:, None] + _PIXELS) % 8 == 0).view(np.uint8)
@@ -50,6 +50,6 @@ def _palette(scale: Scale) -> bytes:
     # Some of the rain's colour shows in a line, which may be all that covers a small cell.
     lines = (fills + 2 * hatch) // 3
     without_rain = [colours.DRY, colours.UNKNOWN]
-    lines[without_rain] = *hatch[:3], _LINE_ALPHA
+    lines[without_rain] = fills[colours.UNKNOWN] = *hatch[:3], _LINE_ALPHA
     fills[without_rain, 3] = 0, _UNKNOWN_ALPHA
     return np.stack([fills, lines], axis=1).astype(np.uint8).tobytes()

@@ -19,6 +19,7 @@ GRIDS = {
     "south first": GRID,
     "north and east first": Grid(x_first=10, y_first=-30, dx=-0.05, dy=-0.05, **SIZE),
     "antimeridian": Grid(x_first=179.5, y_first=-20, dx=0.05, dy=0.05, **SIZE),
+    "0 to 360": Grid(x_first=240, y_first=40, dx=0.05, dy=0.05, **SIZE),
     "swiss": Grid(crs="EPSG:21781", x_first=5e5, y_first=3e5, dx=1000, dy=-1000, **SIZE),
     "no code": Grid(crs=RADOLAN, x_first=-2e5, y_first=-43e5, dx=1000, dy=1000, **SIZE),
     "km": Grid(crs=f"{RADOLAN} +units=km", x_first=-200, y_first=-4300, dx=1, dy=1, **SIZE),
@@ -35,8 +36,10 @@ def open_tiff(service, path, **params):
 
 
 def sample(tiff, lon, lat):
-    (x,), (y,) = transform("EPSG:4326", tiff.crs, [lon], [lat])
-    return next(tiff.sample([(x % 360 if tiff.crs == "EPSG:4326" else x, y)])).tolist()
+    (x,), (y,) = transform("EPSG:4326", tiff.crs, [(lon + 180) % 360 - 180], [lat])
+    if tiff.crs == "EPSG:4326" and tiff.bounds.left < 180 < tiff.bounds.right:
+        x %= 360
+    return next(tiff.sample([(x, y)])).tolist()
 
 
 @pytest.fixture
