@@ -28,6 +28,7 @@ def start_logging(settings: Settings) -> None:
     for package in ("app", "workers", "models", "rainfront"):
         logging.getLogger(package).setLevel(logging.INFO)
     # What Python would print by itself, past the formatter.
+    logging.raiseExceptions = False
     logging.captureWarnings(True)
     sys.excepthook = lambda _, error, __: logger.critical("the process failed", exc_info=error)
     threading.excepthook = lambda crash: logger.error("a thread failed", exc_info=crash.exc_value)

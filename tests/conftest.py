@@ -4,7 +4,9 @@ import pytest
 from hypothesis import settings
 from hypothesis.internal.conjecture import providers
 
-from tests.servers import MissingProgramError, PostgresServer, RedisServer
+from tests.servers import PostgresServer, RedisServer, skipping_if_missing
+
+pytest.register_assert_rewrite("tests.disturbed_replay")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -24,11 +26,7 @@ def pytest_pycollect_makemodule(module_path, parent):
 
 
 def _running(server_class):
-    try:
-        server = server_class()
-    except MissingProgramError as error:
-        pytest.skip(str(error))
-    with server:
+    with skipping_if_missing(), server_class() as server:
         yield server
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import httpx
 import psycopg
+import pytest
 import redis
 
 from tests.support import COMMAND
@@ -22,6 +23,14 @@ KINDS = ("ingest", "inference", "verify")
 
 class MissingProgramError(Exception):
     pass
+
+
+@contextlib.contextmanager
+def skipping_if_missing():
+    try:
+        yield
+    except MissingProgramError as error:
+        pytest.skip(str(error))
 
 
 def free_port():
@@ -52,12 +61,16 @@ def find_program(name):
 
 
 class _Server:
-    """Keeps its port and its files when it is stopped and started again."""
+    """Keeps its port and its files when it is stopped and started again.
 
-    def __init__(self):
+    It runs in a folder of its own, or `inside` one of the `SmallDisks`.
+    """
+
+    def __init__(self, inside):
+        self._inside = inside
         self.port = free_port()
         self.folder = Path(tempfile.mkdtemp(prefix="rainfront-test-"))
-        self._process = None
+        self.process = None
 
     def __enter__(self):
         try:
@@ -71,24 +84,24 @@ class _Server:
         self.stop()
         shutil.rmtree(self.folder)
 
-    def stop(self):
-        if self._process:
-            self._process.send_signal(signal.SIGINT)  # for Postgres: do not wait for clients
-            self._process.wait()
+    def stop(self, how=signal.SIGINT):  # for Postgres: do not wait for clients
+        if self.process:
+            self.process.send_signal(how)
+            self.process.wait()
 
 
 class RedisServer(_Server):
     """Comes back empty from a restart, unless `options` say otherwise."""
 
-    def __init__(self, *options):
+    def __init__(self, *options, inside=()):
         self._command = [find_program("redis-server"), "--save", "", *options]
-        super().__init__()
+        super().__init__(inside)
         self.url = f"redis://127.0.0.1:{self.port}/0"
 
     def start(self):
         address = ["--bind", "127.0.0.1", "--port", str(self.port)]
-        self._process = subprocess.Popen(
-            [*self._command, *address], cwd=self.folder, stdout=subprocess.DEVNULL
+        self.process = subprocess.Popen(
+            [*self._inside, *self._command, *address], cwd=self.folder, stdout=subprocess.DEVNULL
         )
         wait_for(
             lambda: socket.create_connection(("127.0.0.1", self.port)).close() or 1, 60, OSError
@@ -100,21 +113,23 @@ class RedisServer(_Server):
 
 
 class PostgresServer(_Server):
-    def __init__(self, user="rainfront", password="test"):
+    def __init__(self, user="rainfront", password="test", inside=()):
         self._initdb, self._postgres = find_program("initdb"), find_program("postgres")
-        super().__init__()
+        super().__init__(inside)
         self._user, self._password = user, password
         self._launch = {"cwd": self.folder, "stdout": subprocess.DEVNULL}
-        if os.geteuid() == 0:  # Postgres refuses root
+        if os.geteuid() == 0 and not inside:  # Postgres refuses root
             shutil.chown(self.folder, "nobody")
             self._launch["user"] = "nobody"
 
     def start(self):
-        if not (self.folder / "data").exists():
+        if not self.process:
             self._create_cluster()
         address = ["-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
-        self._process = subprocess.Popen(
-            [self._postgres, "-D", "data", *address], stderr=subprocess.DEVNULL, **self._launch
+        self.process = subprocess.Popen(
+            [*self._inside, self._postgres, "-D", "data", *address],
+            stderr=subprocess.DEVNULL,
+            **self._launch,
         )
         wait_for(lambda: self._connect().close() or 1, 60, psycopg.OperationalError)
 
@@ -129,8 +144,10 @@ class PostgresServer(_Server):
         password_file = self.folder / "password"
         password_file.write_text(self._password)
         password_file.chmod(0o644)
-        account = ["-U", self._user, "--auth=scram-sha-256", "--pwfile=password"]
+        account = ["-U", self._user, "--auth=scram-sha-256", f"--pwfile={password_file}"]
         command = [self._initdb, "-D", "data", "-E", "UTF8", "--no-locale", "--no-sync", *account]
+        # On a full disk, Postgres stops when it needs a second file of log; else it refuses writes.
+        command = [*self._inside, *command, "--wal-segsize=64"] if self._inside else command
         subprocess.run(command, check=True, **self._launch)
 
     def _connect(self):
@@ -182,7 +199,7 @@ class Processes:
         with (self.folder / f"{name}.log").open("a") as log:
             self.processes[name] = subprocess.Popen(
                 [*self.command, *map(str, arguments)],
-                env=clean_environment(TMPDIR=self.folder, **variables),
+                env=clean_environment(**{"TMPDIR": self.folder, **variables}),
                 cwd=self.folder,
                 stdout=log,
                 stderr=log,
@@ -217,7 +234,7 @@ class Service(Processes):
     def __init__(self, folder, config, database_url=None, redis_url=None):
         super().__init__(folder)
         self._names = ("api", *KINDS) if redis_url else ("api",)
-        self._variables = {
+        self.variables = {
             "RAINFRONT_CONFIG": config,
             "RAINFRONT_PORT": self.port,
             "RAINFRONT_DATABASE_URL": database_url,
@@ -234,9 +251,16 @@ class Service(Processes):
             raise
         return self
 
-    def start(self, name):
-        arguments = ["serve"] if name == "api" else ["worker", name]
-        self.launch(name, *arguments, **self._variables)
+    def move_to(self, disks, name):
+        """Before it starts: keep its data and its temporary files on one of the `SmallDisks`."""
+        self.command = *disks.inside(name), *self.command
+        self.variables["TMPDIR"] = disks.folder / name
+
+    def start(self, name, **variables):
+        """A second process of a kind is named like `ingest-2`."""
+        kind = name.partition("-")[0]
+        arguments = ["serve"] if kind == "api" else ["worker", kind]
+        self.launch(name, *arguments, **self.variables | variables)
 
     def wait_until_ready(self):
         self.wait_for_reply("/readyz", lambda ready: all("stale" in p for p in ready["problems"]))

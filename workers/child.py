@@ -35,6 +35,7 @@ _NICENESS = {"verify": 19}
 
 _START_TIMEOUT_S = 120
 _SELF_STOP_MARGIN_S = 2
+_DYING_S = 5  # a process that is stuck in a driver does not die
 _MOST_LINE_BYTES = 2000
 
 
@@ -114,7 +115,7 @@ class Child:
 
     def _stop(self) -> None:
         self._process.kill()
-        self._process.join()
+        self._process.join(_DYING_S)
         shutil.rmtree(self._scratch, ignore_errors=True)
 
     def _restart(self) -> None:
@@ -176,11 +177,17 @@ def _outcome(
         faulthandler.cancel_dump_traceback_later()
 
 
+def comes_of_a_full_disk(error: Exception) -> bool:
+    """Also where a reader has taken it for damage to its file."""
+    return any(
+        isinstance(each, OSError) and each.errno in (errno.ENOSPC, errno.EDQUOT)
+        for each in (error, error.__cause__, error.__context__)
+    )
+
+
 def _for_the_parent(error: Exception) -> Exception:
-    # A reader takes any error for damage to its file, but keeps the cause.
-    for each in (error, error.__cause__):
-        if isinstance(each, OSError) and each.errno in (errno.ENOSPC, errno.EDQUOT):
-            return MachineError("the worker's disk is full")
+    if comes_of_a_full_disk(error):
+        return MachineError("the worker's disk is full")
     if isinstance(error, RainfrontError | MachineError):
         return error
     failure = ChildError(f"{type(error).__name__}: {error}")

@@ -20,7 +20,7 @@ from rainfront.storage.jobs import Job, Kind, LeaseLostError
 from rainfront.times import format_time
 from workers import inference, ingest, verify, watching
 from workers.backend import Backend
-from workers.child import Child, MachineError, start_child
+from workers.child import Child, MachineError, comes_of_a_full_disk, start_child
 from workers.tracing import note, tracing
 
 logger = logging.getLogger(__name__)
@@ -135,16 +135,19 @@ class Worker:
         work = watching.run if "watching" in job.payload else _WORK[self._kind]
         try:
             work(self._backend, self._child, stored, job)
-        except RainfrontError as error:  # bad input: another attempt would end the same way
-            with self._backend.database.write() as connection:
-                jobs.finish(connection, job, None, str(error))
         except Exception as error:
             if isinstance(error, LeaseLostError) or _is_our_fault(error):
                 raise
             if not self._cut_off:
-                logger.exception("the attempt failed")
-                with self._backend.database.write() as connection:
-                    jobs.retry(connection, job, _reason(error), _RETRY_DELAY_S)
+                self._fail(job, error)
+
+    def _fail(self, job: Job, error: Exception) -> None:
+        with self._backend.database.write() as connection:
+            if isinstance(error, RainfrontError):  # bad input: another attempt would end the same
+                jobs.finish(connection, job, None, str(error))
+            else:
+                logger.error("the attempt failed", exc_info=error)
+                jobs.retry(connection, job, _reason(error), _RETRY_DELAY_S)
 
     def _log_outcome(self, job: Job) -> None:
         with contextlib.suppress(SQLAlchemyError), self._backend.database.read() as connection:
@@ -192,7 +195,8 @@ def _beat_until(beat: Callable[[], None], stopped: threading.Event) -> None:
 
 
 def _is_our_fault(error: Exception) -> bool:
-    return isinstance(error, MachineError | _MisconfiguredError) or is_outage(error)
+    ours = isinstance(error, MachineError | _MisconfiguredError)
+    return ours or is_outage(error) or comes_of_a_full_disk(error)
 
 
 def _reason(error: Exception) -> str:

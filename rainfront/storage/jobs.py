@@ -175,14 +175,16 @@ def _startable_queries() -> tuple[Select[Any], ...]:
     pending = _in_state("pending")
     job_id = pending.selected_columns[0]
     oldest, newest = pending.order_by(job_id), pending.order_by(job_id.desc())
-    issue_time = case(
+    urgency = case(
+        # Or an overloaded domain would make nowcasts and never alert.
+        (jobs.c.payload["watching"].as_string() == "nowcast", 2.0**53),
         (jobs.c.payload["role"].as_string() == "served", jobs.c.payload["issue_time"].as_float()),
         else_=0,
     )
     ranked = ready.where(jobs.c.id.in_(newest.limit(_MOST_RANKED)))
     return (
         ready.where(jobs.c.id.in_(oldest.limit(bindparam("limit")))).order_by(jobs.c.id),
-        ranked.order_by(issue_time.desc(), jobs.c.id).limit(bindparam("limit")),
+        ranked.order_by(urgency.desc(), jobs.c.id).limit(bindparam("limit")),
         ready.where(jobs.c.id.in_(oldest.limit(1)), ~_in_state("running").exists()),
     )
 

@@ -8,10 +8,9 @@ from contextlib import ExitStack
 from json import loads
 
 import httpx
-import pytest
 import yaml
 
-from tests.servers import MissingProgramError, PostgresServer, Processes, RedisServer
+from tests.servers import PostgresServer, Processes, RedisServer, skipping_if_missing
 from tests.support import ROOT
 from workers.backend import connect_redis
 
@@ -52,11 +51,9 @@ def test_only_the_api_is_published_and_no_secret_has_a_default():
 
 def test_the_demo_profile_gives_nowcasts(tmp_path):
     account = environment(SERVICES["postgres"] | {"volumes": []}, {})
-    try:
+    with skipping_if_missing():
         postgres = PostgresServer(account["POSTGRES_USER"], account["POSTGRES_PASSWORD"])
         redis = RedisServer(*SERVICES["redis"]["command"][1:])
-    except MissingProgramError as error:
-        pytest.skip(str(error))
     with ExitStack() as stack:
         stack.enter_context(postgres).create_database(account["POSTGRES_DB"])
         client = stack.enter_context(connect_redis(stack.enter_context(redis).url))

@@ -1,8 +1,9 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.harness import at, radar_file, rows
+from tests.harness import D, at, radar_file, rows
 from workers.drop import DropFolder
 
 HEADER = "station,time,lat,lon,rain_mm,period_min\n"
@@ -108,3 +109,23 @@ def test_a_correction_waits_behind_an_original_that_looks_unfinished(service):
     (service.folder / "2.csv").write_text(f"{HEADER}a,{at(6)},26.2,106.2,0.3,6\n")
     service.watch(33)
     assert service.frames()[6]["max_mm_h"] == 3
+
+
+def test_processes_that_share_a_folder_send_and_move_each_file_once(start, tmp_path):
+    service, folder = start(), tmp_path / "drop"
+    folder.mkdir()
+    for minute in range(6, 61, 6):
+        (folder / f"{minute:02}.nc").write_bytes(radar_file(minute))
+    watchers = [DropFolder(service.backend, service.stored, folder, 100_000, 1000) for _ in "1234"]
+
+    def look_together():
+        with ThreadPoolExecutor(len(watchers)) as pool:
+            list(pool.map(DropFolder.look, watchers))
+        service.wall.time += 3
+
+    look_together()
+    look_together()
+    assert service.get(D)["jobs"]["ingest"] == 10
+    service.work()
+    look_together()
+    assert sorted(path.parent.name for path in folder.rglob("*.nc")) == ["done"] * 10

@@ -36,9 +36,9 @@ def consuming(queue, run, consumers=1):
     assert not any(thread.is_alive() for thread in threads)
 
 
-def test_jobs_of_one_kind_run_oldest_first(queue):
-    for job_id in (3, 10, 2):
-        queue.put("ingest", job_id)
+def test_calls_of_one_kind_are_answered_oldest_first(queue):
+    for domain_id in (3, 10, 2):
+        queue.put("ingest", domain_id)
     queue.put("verify", 7)
     assert queue.waiting("ingest") == {2, 3, 10}
     ran = []
@@ -58,16 +58,16 @@ def test_an_id_can_be_queued_again_after_it_has_run(queue):
     assert ran == [1, 1]
 
 
-def test_consumers_share_the_jobs_and_run_each_once(queue):
+def test_consumers_share_the_calls_and_run_each_once(queue):
     ran, both_busy = [], threading.Barrier(2, timeout=30)
 
-    def run(job_id):
+    def run(domain_id):
         both_busy.wait()
-        ran.append(job_id)
+        ran.append(domain_id)
 
     with consuming(queue, run, consumers=2):
-        for job_id in range(20):
-            queue.put("ingest", job_id)
+        for domain_id in range(20):
+            queue.put("ingest", domain_id)
         wait_for(lambda: len(ran) >= 20)
     assert sorted(ran) == list(range(20))
 
@@ -75,9 +75,9 @@ def test_consumers_share_the_jobs_and_run_each_once(queue):
 def test_stopping_finishes_the_job_in_hand_and_leaves_the_rest(queue):
     ran, started = [], threading.Event()
 
-    def run(job_id):
+    def run(domain_id):
         started.set()
-        ran.append((job_id, stop.wait(30)))
+        ran.append((domain_id, stop.wait(30)))
 
     with consuming(queue, run) as stop:
         queue.put("ingest", 1)
@@ -101,12 +101,19 @@ def test_a_worker_is_present_only_for_a_while_after_it_says_so(queue, monkeypatc
     wait_for(lambda: not queue.has_worker("ingest"), 20)
 
 
+def test_failure_is_reported_until_it_is_withdrawn(queue):
+    queue.report_failing("ingest", True)
+    assert (queue.is_failing("ingest"), queue.is_failing("verify")) == (True, False)
+    queue.report_failing("ingest", False)
+    assert not queue.is_failing("ingest")
+
+
 def test_redis_keeps_nothing_of_finished_jobs(redis_url):
     redis = connect_redis(redis_url)
     queue, ran = RedisQueue(redis), []
     with consuming(queue, ran.append):
-        for job_id in range(30):
-            queue.put("ingest", job_id)
+        for domain_id in range(30):
+            queue.put("ingest", domain_id)
         wait_for(lambda: len(ran) == 30)
     assert redis.dbsize() < 10
 
