@@ -10,7 +10,7 @@ import numpy as np
 from rainfront.analysis.framing import Framing, ticks_touched
 from rainfront.analysis.gauge_steps import context_s
 from rainfront.frames import Frame
-from rainfront.storage import frames, readings, scans
+from rainfront.storage import frames, gauge_hours, readings, scans
 from rainfront.storage.frames import StoredFrame
 from rainfront.storage.observed import StoredObserved
 from rainfront.storage.spans import Span
@@ -30,6 +30,7 @@ class Closing:
     made: list[Time] = field(default_factory=list)
     revised: list[Time] = field(default_factory=list)
     too_late: int = 0
+    settled: int = 0
 
     def __post_init__(self) -> None:
         self._sql, self._domain = self.observed.connection, self.observed.stored.domain
@@ -41,6 +42,7 @@ class Closing:
         note_times(frames=ticks)
         affected: dict[Time, StoredFrame] = {}
         for block in _blocks(ticks):
+            gauge_hours.forget(self._sql, self._id, block[0] - self._domain.step_s, block[-1])
             # Checks and clutter look back, so later frames may change too.
             reach = block[-1] + context_s(self._domain)[0]
             found = {f.time: f for f in frames.between(self._sql, self._id, block[0], reach)}
@@ -85,12 +87,14 @@ class Closing:
             for frame, old in self._remake([old for old in due if old.gauge_count], settled=True):
                 frames.revise(self._sql, self._id, frame, old, as_input=False)
             frames.settle(self._sql, self._id, now)
+            self.settled += len(due)
 
     def _make(self, ticks: list[Time], settled: bool) -> Iterator[Frame]:
         framing = Framing(self._domain, self.observed, ticks)
         if gauges := framing.gauges:
             span = ticks[0] - self._domain.step_s, ticks[-1]
             readings.save_flags(self._sql, self._id, gauges.checked, gauges.flags, *span)
+            gauge_hours.forget(self._sql, self._id, *span)
         return framing.frames(settled=settled)
 
     def _remake(

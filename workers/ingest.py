@@ -31,6 +31,7 @@ from workers.uploads import (
     reject_future,
     without_false_corrections,
 )
+from workers.watching import order_evaluations
 
 _MOST_LINKS = 100
 
@@ -89,6 +90,8 @@ def _take_in(
     if clock.confirmed and not before.confirmed:
         frames.settle_no_later_than(connection, stored.id, now, closing.settle_time(0, now))
     closing.settle(now)
+    gauge_time = min(now, newest_tick) if upload.readings or "remake" in job.payload else None
+    order_evaluations(connection, stored, ordered, gauge_time, settled=closing.settled > 0)
     deadline = _release_verifications(connection, stored, now)
     domains.save_clock(connection, stored.id, clock, deadline and clock.wall_time_of(deadline))
     return closing, ordered

@@ -13,6 +13,7 @@ from rainfront.quality import Flag
 from rainfront.storage import readings
 from rainfront.storage.observed import StoredObserved
 from rainfront.times import HOUR_S, MINUTE_S, Time
+from rainfront.watches.gauges import patience_min
 
 State: TypeAlias = Literal["ok", "flagged", "silent", "blocked"]
 
@@ -59,8 +60,8 @@ def station_states(observed: StoredObserved, now: Time) -> list[StationState]:
     for number in np.argsort(last_rows, kind="stable").tolist():
         station, last_row = observed.stations[number], int(last_rows[number])
         period_min = int(minutes.period_min[last_row - 1, number])
-        patience_min = period_min + max(observed.stored.domain.stale_after_min, period_min / 2)
-        silent = not last_row or len(flags) - last_row > patience_min
+        waited_min = patience_min(period_min, observed.stored.domain.stale_after_min)
+        silent = not last_row or bool(len(flags) - last_row > waited_min)
         shown = flagged_rows[number] > max(0, last_row - _SHOWN_MIN - period_min)
         flag = Flag(flags[flagged_rows[number] - 1, number]) if shown else Flag.OK
         verdict = verdicts.get(station.name, "auto")

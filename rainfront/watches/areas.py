@@ -79,8 +79,11 @@ class Footprint:
 
 
 def to_shape(geometry: Geometry) -> shapely.Geometry:
-    """Rings that cross themselves, as digitised borders often do, are repaired."""
-    drawn = shape(geometry.model_dump())
+    return repaired(shape(geometry.model_dump()))
+
+
+def repaired(drawn: shapely.Geometry) -> shapely.Geometry:
+    """Rings may cross themselves, as digitised borders often do."""
     if shapely.get_num_coordinates(drawn) > MAX_VERTICES:
         raise TooLargeError(f"an area has at most {MAX_VERTICES:,} vertices; simplify it")
     valid = shapely.make_valid(drawn, method="structure", keep_collapsed=False)

@@ -1,7 +1,26 @@
 """A domain's `alerts` table."""
 
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, ValidationInfo, field_validator
+
 from rainfront.section import Section
+from rainfront.watches.rules import Rules
 
 
 class AlertSettings(Section):
-    pass
+    watches_file: Path | None = None
+    # For watches that have none of their own.
+    rules: Rules = ()
+    # How long the rain must stay low before an alert is lowered or ends.
+    hold_min: float = Field(15, ge=1, le=1440)
+    cap_status: Literal["Actual", "Test"] = "Test"
+    # CAP allows no space, comma, < or & here.
+    cap_sender: str = Field("rainfront", pattern=r"^[\w.@:/-]{1,100}$")
+
+    @field_validator("watches_file")
+    @classmethod
+    def _anchor(cls, path: Path | None, info: ValidationInfo) -> Path | None:
+        folder = (info.context or {}).get("config_folder") or Path()
+        return path and folder.absolute() / path
