@@ -7,7 +7,7 @@ from typing import NamedTuple, get_args
 
 from sqlalchemy import Connection
 
-from models.card import CARD_FILE, ONNX_FILE, Card, read_card
+from models.card import CARD_FILE, ONNX_FILE, Card, read_card, read_onnx
 from models.catalog import AUTO, BASELINES, shipped
 from rainfront.domain import Domain
 from rainfront.errors import InputError, NotFoundError, TooLargeError
@@ -54,13 +54,10 @@ def entry_named(domain: Domain, name: str) -> Entry:
 
 def entry_of_folder(domain: Domain, folder: Path) -> Entry:
     """A copy of the folder as it is now, named for its contents."""
-    files = ModelFiles(*(_read(folder / name) for name in (CARD_FILE, ONNX_FILE)))
-    card = read_card(folder)
-    if card.graph is None or hashlib.sha256(files.onnx).hexdigest() != card.graph.sha256:
-        raise InputError(f"{folder / ONNX_FILE}: does not match its card's checksum")
+    card, files = _read(folder)
     _check_fit(domain, str(folder), [card])
     stem = "-".join(re.findall(r"\w+", folder.absolute().name, re.ASCII))[:55] or "model"
-    digest = hashlib.sha256(card.model_dump_json(exclude_unset=True).encode()).hexdigest()
+    digest = hashlib.sha256(files.card).hexdigest()  # the card holds the weights' own
     return Entry(f"{stem}-{digest[:8]}", card, files)
 
 
@@ -137,13 +134,18 @@ def _log(
     candidates.log(connection, stored.id, choice)
 
 
-def _read(path: Path) -> bytes:
+def _read(folder: Path) -> tuple[Card, ModelFiles]:
     try:
-        if path.stat().st_size > MAX_MODEL_BYTES:
-            raise TooLargeError(f"{path}: is over the limit of {MAX_MODEL_BYTES / 1e6:g} MB")
-        return path.read_bytes()
+        for path in (folder / CARD_FILE, folder / ONNX_FILE):
+            if path.stat().st_size > MAX_MODEL_BYTES:
+                raise TooLargeError(f"{path}: is over the limit of {MAX_MODEL_BYTES / 1e6:g} MB")
+        card = read_card(folder)
+        card_json = card.model_dump_json(exclude_unset=True).encode()
+        return card, ModelFiles(card_json, read_onnx(folder, card))
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+        raise InputError(f"{error.filename}: {error.strerror}") from None
+    except ValueError as error:
+        raise InputError(f"{folder}: {error}") from None
 
 
 def _check_fit(domain: Domain, name: str, cards: list[Card]) -> None:

@@ -16,6 +16,7 @@ from rainfront.domain import Domain
 from rainfront.frames import Frames, ObservedBy
 from rainfront.products.publishing import published
 from rainfront.storage import candidates
+from rainfront.storage.candidates import Candidate
 from rainfront.storage.domains import StoredDomain
 from rainfront.storage.nowcasts import Order, Provenance
 from rainfront.times import Time
@@ -30,6 +31,7 @@ class Contender(NamedTuple):
     name: str
     origin: Origin
     weights: str | None
+    added: Candidate | None = None
 
     @property
     def key(self) -> str:
@@ -59,10 +61,8 @@ def line_up(
     found = [from_catalog(domain.model, "default" if domain.model == AUTO else "configuration")]
     found += [from_catalog(name, "baseline") for name in BASELINES]
     for name, each in candidates.by_name(connection, stored.id).items():
-        built_in = name in built_in_names()
-        found += [
-            from_catalog(name, "added") if built_in else Contender(name, "added", each.weights)
-        ]
+        weights = from_catalog(name, "added").weights if name in built_in_names() else each.weights
+        found.append(Contender(name, "added", weights, each))
     names = [each.name for each in found]
     return [each for number, each in enumerate(found) if each.name not in names[:number]]
 

@@ -7,7 +7,8 @@ from sqlalchemy import Connection
 
 from models.catalog import AUTO, BASELINES
 from rainfront.errors import RainfrontError
-from rainfront.storage import candidates, frames, jobs, nowcasts, scores, trials
+from rainfront.storage import frames, jobs, nowcasts, scores, trials
+from rainfront.storage.candidates import Choice
 from rainfront.storage.domains import StoredDomain
 from rainfront.storage.jobs import Job
 from rainfront.storage.nowcasts import Nowcast
@@ -30,25 +31,14 @@ def run(backend: Backend, child: Child, stored: StoredDomain, job: Job) -> None:
     with backend.database.read() as connection:
         nowcast = _first_issued(connection, stored, job)
         case = nowcast and _load_case(connection, stored, nowcast)
-        if case:
-            lineup = line_up(connection, stored, case.nowcast.observed_by)
-            switch = reviewing.review(connection, stored, lineup, case.nowcast)
-            scoring = _prepare(connection, stored, case, lineup)
-    if not case:
-        with backend.database.write() as connection:
-            jobs.finish(connection, job, {"scored_models": []})
-        return
+        scoring = case and _prepare(connection, stored, case)
     # All the arithmetic is done first, so that the transaction holds up no nowcast.
-    scoring.run(child)
-    block = scoring.block_with_case()
+    if scoring:
+        scoring.run(child)
     with backend.database.write() as connection:
-        jobs.finish(connection, job, {"scored_models": sorted(scoring.scored)})
-        scores.save(
-            connection, stored.id, [s for each in scoring.scored.values() for s in each.sums]
-        )
-        trials.save(connection, stored.id, block)
-        if switch:
-            reviewing.save_switch(connection, stored, switch)
+        jobs.finish(connection, job, {"scored_models": sorted(scoring.scored) if scoring else []})
+        if scoring:
+            scoring.save(connection, stored)
 
 
 @dataclass
@@ -58,6 +48,7 @@ class _Scoring:
     case: Case
     sums: list[Sum]
     block: Block
+    switch: Choice | None
     judged: list[Contender]
     shadows: dict[str, Runnable]
     failures: dict[str, str]
@@ -81,42 +72,41 @@ class _Scoring:
                 self.failures[key] = self.crashes[key] = reason
                 logger.warning("%s: the shadow %s", self.case.domain.name, reason)
 
-    def block_with_case(self) -> Block:
+    def save(self, connection: Connection, stored: StoredDomain) -> None:
+        for each in self.scored.values():
+            scores.save(connection, stored.id, each.sums)
         tallies = {
             trial_key(each.name, scored.weights): scored.tally
             for each in self.judged
             if (scored := self.scored.get(each.name))
         }
-        return self.block.plus(trial_of(tallies, self.failures), self.crashes)
+        trial = trial_of(tallies, self.failures)
+        trials.save(connection, stored.id, self.block.plus(trial, self.crashes))
+        if self.switch:
+            reviewing.save_switch(connection, stored, self.switch)
 
 
-def _prepare(
-    connection: Connection, stored: StoredDomain, case: Case, lineup: list[Contender]
-) -> _Scoring:
-    nowcast, added = case.nowcast, candidates.by_name(connection, stored.id)
-    start = block_start(nowcast.issue_time)
+def _prepare(connection: Connection, stored: StoredDomain, case: Case) -> _Scoring:
+    nowcast, start = case.nowcast, block_start(case.nowcast.issue_time)
+    lineup = line_up(connection, stored, nowcast.observed_by)
+    switch = reviewing.review(connection, stored, lineup, nowcast)
     block = next(iter(trials.between(connection, stored.id, start, start)), Block(start))
-    judged = [
-        each
-        for each in lineup
-        if each.origin != "added" or added[each.name].may_be_judged_on(nowcast.issue_time)
-    ]
-    # A model that failed when it was served has failed, whatever a second try would give.
+    judged = [e for e in lineup if not e.added or e.added.may_be_judged_on(nowcast.issue_time)]
     wanted = meant_by(connection, stored, nowcast.requested_model, nowcast.issue_time)
     wanted = lineup[0].name if wanted == AUTO else wanted
     shadows, failures = {}, {}
     for each in judged:
         if each.name in (nowcast.model, *BASELINES):
             continue
-        if reason := (each.name == wanted and nowcast.fallback_reason) or block.resting.get(
-            each.key
-        ):
-            failures[each.key] = reason
+        if each.name == wanted and nowcast.fallback_reason:  # whatever a second try would give
+            failures[each.key] = nowcast.fallback_reason
+        elif each.key in block.resting:
+            failures[each.key] = block.resting[each.key]
         else:
             shadows[each.key] = runnable(connection, stored, each.name)
     models = {nowcast.model, *BASELINES, *(each.name for each in shadows.values())}
     sums = scores.sums_holding(connection, stored.id, nowcast.issue_time, models)
-    return _Scoring(case, sums, block, judged, shadows, failures)
+    return _Scoring(case, sums, block, switch, judged, shadows, failures)
 
 
 def _first_issued(connection: Connection, stored: StoredDomain, job: Job) -> Nowcast | None:

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from rainfront.times import DAY_S, HOUR_S, Time
-from rainfront.verification.tally import SUMS, Tally
+from rainfront.verification.tally import SUMS, Quantity, Tally
 
 # Longer than the default horizon, so the cases on either side of a dry block share no rain.
 BLOCK_S = 3 * HOUR_S
@@ -77,7 +77,7 @@ def trial_of(tallies: Mapping[str, Tally], failures: dict[str, str]) -> Trial:
     """One case, judged on the grid's hourly totals; on its rates if the horizon has no hour."""
     tables = next(iter(tallies.values())).tables
     on_grid = {(table.kind, table.quantity): table for table in tables if table.truth == "grid"}
-    quantity = "hourly" if ("events", "hourly") in on_grid else "rate"
+    quantity: Quantity = "hourly" if ("events", "hourly") in on_grid else "rate"
     events = on_grid["events", quantity]
     errors = tables[on_grid["errors", quantity]].sum(axis=(0, 1, 2))
     cells, wet_cells = (int(errors[SUMS["errors"].index(name)]) for name in ("cells", "wet_cells"))

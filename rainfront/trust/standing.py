@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rainfront.arrays import Floats
+from rainfront.arrays import Floats, Mask
 from rainfront.trust.evidence import Event, is_wet
 from rainfront.verification.pointwise import equitable_threat
 
@@ -49,8 +49,8 @@ def standing_of(model: str, reference: str, events: Sequence[Event]) -> Standing
     return Standing(*counted, *_scores(np.array(sums, float), np.array(rainy)))
 
 
-def _scores(sums: Floats, rainy: np.ndarray) -> tuple[float, ...]:
-    """`sums` is (event, the two models, lead and threshold, count). None without enough rain."""
+def _scores(sums: Floats, rainy: Mask) -> tuple[float, ...]:
+    """`sums` is (event, the two models, lead and threshold, count). Empty without enough rain."""
     if not rainy.any():
         return ()
     observed = sums[:, 0, :, -1]

@@ -16,8 +16,9 @@ from workers.child import Child
 SETTINGS = {"step_min": 15, "horizon_min": 15, "settle_min": 0, "grace_min": 0}
 SABOTAGE = """
 import os, time
-from models.runtime.network import NetworkForecaster
-NetworkForecaster.predict = lambda *_: {}
+from workers import scoring
+make = scoring.make_forecast
+scoring.make_forecast = lambda model, *more: {} if "tuned" in model else make(model, *more)
 """
 
 
