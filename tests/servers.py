@@ -126,6 +126,7 @@ class PostgresServer(_Server):
         if not self.process:
             self._create_cluster()
         address = ["-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
+        address += ["-F"]  # no fsync: that guards against a crash of the machine, not of Postgres
         self.process = subprocess.Popen(
             [*self._inside, self._postgres, "-D", "data", *address],
             stderr=subprocess.DEVNULL,

@@ -12,8 +12,6 @@ from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 from sqlalchemy import (
     ColumnElement,
     Connection,
-    Select,
-    bindparam,
     case,
     delete,
     func,
@@ -23,6 +21,7 @@ from sqlalchemy import (
 )
 
 from rainfront.storage.database import take_turns
+from rainfront.storage.job_order import MOST_URGENT, OLDEST, ONE_AT_A_TIME
 from rainfront.storage.tables import domains, frames, jobs, uploads
 from rainfront.times import Time
 
@@ -34,8 +33,6 @@ LEASE_S = 10.0
 MAX_ATTEMPTS = 3
 LOOK_AHEAD = 4  # the first in line may be held back for a moment
 
-# Bounds the sorting of a long backlog. Its older part follows as the newer is done.
-_MOST_RANKED = 500
 
 _WORKERS_STOPPED = f"given up: its worker stopped in each of {MAX_ATTEMPTS} attempts"
 _ACTIVE = jobs.c.state.in_(["pending", "running"])
@@ -155,42 +152,9 @@ def startable(
     its verifications, which add to the same sums. A `live` domain's served nowcasts come first,
     from the newest issue time back, and then the others as they were ordered.
     """
-    query = _ONE_AT_A_TIME if kind != "inference" else _NEWEST if live else _OLDEST
+    query = ONE_AT_A_TIME if kind != "inference" else MOST_URGENT if live else OLDEST
     values = {"domain_id": domain_id, "kind": kind, "now": time.time(), "limit": limit}
     return list(connection.scalars(query, values))
-
-
-def _in_state(state: State) -> Select[Any]:
-    other = jobs.alias()
-    alike = other.c.kind == bindparam("kind"), other.c.domain_id == bindparam("domain_id")
-    return select(other.c.id).where(other.c.state == state, *alike)
-
-
-def _startable_queries() -> tuple[Select[Any], ...]:
-    earlier = jobs.alias()
-    awaited = select(earlier.c.id).where(
-        earlier.c.id == jobs.c.after_job_id, earlier.c.finished_at.is_(None)
-    )
-    ready = select(jobs.c.id).where(jobs.c.held_until_at <= bindparam("now"), ~awaited.exists())
-    pending = _in_state("pending")
-    job_id = pending.selected_columns[0]
-    oldest, newest = pending.order_by(job_id), pending.order_by(job_id.desc())
-    urgency = case(
-        # Or an overloaded domain would make nowcasts and never alert.
-        (jobs.c.payload["watching"].as_string() == "nowcast", 2.0**53),
-        (jobs.c.payload["role"].as_string() == "served", jobs.c.payload["issue_time"].as_float()),
-        else_=0,
-    )
-    ranked = ready.where(jobs.c.id.in_(newest.limit(_MOST_RANKED)))
-    return (
-        ready.where(jobs.c.id.in_(oldest.limit(bindparam("limit")))).order_by(jobs.c.id),
-        ranked.order_by(urgency.desc(), jobs.c.id).limit(bindparam("limit")),
-        ready.where(jobs.c.id.in_(oldest.limit(1)), ~_in_state("running").exists()),
-    )
-
-
-# Built once: the dispatcher asks after every job.
-_OLDEST, _NEWEST, _ONE_AT_A_TIME = _startable_queries()
 
 
 def release_due(connection: Connection, domain_id: int, until: float, span_s: int) -> Time | None:
