@@ -136,11 +136,11 @@ def _corrected(
     return np.minimum(fitted_mm_h, highest * radar_mm_h + missed_mm_h)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=32)
 def _nodes_for(grid: Grid, stations: tuple[Station, ...]) -> _Nodes:
     return _Nodes(grid, stations)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=32)
 def _cells_of(grid: Grid, stations: tuple[Station, ...]) -> tuple[Integers, Integers, Mask]:
     return grid.cells_at([each.lon for each in stations], [each.lat for each in stations])

@@ -84,7 +84,7 @@ class Gridder:
         return sums.T.astype(np.float32, order="C").reshape(*values.shape[:-1], *self._shape)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=32)
 def gridder_for(grid: Grid, stations: tuple[Station, ...], reach_km: float) -> Gridder:
     return Gridder(grid, stations, reach_km)
 

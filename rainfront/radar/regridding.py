@@ -60,7 +60,7 @@ def _if_enough(cover: Floats) -> Floats:
     return np.where(cover < _MIN_COVER, np.float32(np.nan), cover)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=32)
 def _weights(source: Grid, target: Grid) -> _Weights | None:
     """None where the grids are the same."""
     if not _same_coordinates(source, target):
