@@ -1,7 +1,7 @@
 """A regular grid in any coordinate reference system."""
 
 from functools import lru_cache
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,6 +21,11 @@ EARTH = Geod(ellps="WGS84")
 @lru_cache(maxsize=64)
 def _parse_crs(crs: str) -> CRS:
     return CRS.from_user_input(crs)
+
+
+@lru_cache(maxsize=64)
+def _is_geographic(crs: str) -> bool:
+    return _parse_crs(crs).is_geographic
 
 
 @lru_cache(maxsize=64)
@@ -77,7 +82,7 @@ class Grid(BaseModel):
 
     @property
     def is_geographic(self) -> bool:
-        return self.projection.is_geographic
+        return _is_geographic(self.crs)
 
     @property
     def x(self) -> Floats:
@@ -113,11 +118,14 @@ class Grid(BaseModel):
     def row_column(self, x: ArrayLike, y: ArrayLike, crs: str = WGS84) -> tuple[Floats, Floats]:
         """Fractional indices of positions; not finite where the projection has no such place."""
         x, y = transformer(crs, self.crs).transform(np.asarray(x, float), np.asarray(y, float))
-        x, y = np.asarray(x), np.asarray(y)
+        with np.errstate(invalid="ignore"):
+            return self._indices(np.asarray(x), np.asarray(y))
+
+    def _indices(self, x: Any, y: Any) -> tuple[Any, Any]:
+        """From numbers or arrays in the grid's own CRS."""
         if self.is_geographic:  # the grid may count 0-360 or run across the antimeridian
             middle = self.x_first + self.dx * (self.columns - 1) / 2
-            with np.errstate(invalid="ignore"):
-                x = x - 360 * np.round((x - middle) / 360)
+            x = x - 360 * ((x - middle + 180) // 360)
         return (y - self.y_first) / self.dy, (x - self.x_first) / self.dx
 
     def cells_at(self, lon: ArrayLike, lat: ArrayLike) -> tuple[Integers, Integers, Mask]:
@@ -126,6 +134,18 @@ class Grid(BaseModel):
         inside = (row >= 0) & (row < self.rows) & (column >= 0) & (column < self.columns)
         row, column = (np.where(inside, index, 0).astype(int) for index in (row, column))
         return row, column, inside
+
+    def cell_at(self, lon: float, lat: float) -> tuple[int, int] | None:
+        """`cells_at` for one position, in a tenth of its time; None if it is outside."""
+        row, column = self._indices(*transformer(WGS84, self.crs).transform(lon, lat))
+        if 0 <= row + 0.5 < self.rows and 0 <= column + 0.5 < self.columns:
+            return int(row + 0.5), int(column + 0.5)
+        return None
+
+    def centre(self, row: int, column: int) -> tuple[float, float]:
+        """`lon_lat` for one cell."""
+        x, y = self.x_first + self.dx * column, self.y_first + self.dy * row
+        return transformer(self.crs, WGS84).transform(x, y)
 
     def bbox(self) -> tuple[float, float, float, float]:
         """(west, south, east, north) of the outer edges; west > east across the antimeridian."""

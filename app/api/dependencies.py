@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from fastapi import Depends, Path, Request
+from fastapi import Depends, Path, Query, Request
 from pydantic import BeforeValidator, WithJsonSchema
 
 from rainfront.errors import InputError, NotFoundError
@@ -52,6 +52,14 @@ TimeInput = Annotated[
 
 def domain_path(stored: StoredDomain) -> str:
     return f"/v1/domains/{stored.domain.name}"
+
+
+BboxQuery = Annotated[
+    str | None, Query(description="west,south,east,north", examples=["106,26,107,27"])
+]
+LeadsQuery = Annotated[
+    list[str] | None, Query(description="Minutes, with commas", examples=[["6,30,120"]])
+]
 
 
 def read_bbox(text: str) -> tuple[float, float, float, float]:

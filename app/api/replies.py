@@ -22,6 +22,12 @@ class GeoJsonResponse(JSONResponse):
 
 
 def netcdf_reply(body: bytes, name: str, time: Time, headers: Mapping[str, str]) -> Response:
+    return file_reply(body, name, time, headers, ".nc", "application/x-netcdf")
+
+
+def file_reply(
+    body: bytes, name: str, time: Time, headers: Mapping[str, str], suffix: str, media_type: str
+) -> Response:
     stamp = format_time(time).replace("-", "").replace(":", "")
-    saved_as = {"Content-Disposition": f'attachment; filename="{name}-{stamp}.nc"'}
-    return Response(body, headers={**headers, **saved_as}, media_type="application/x-netcdf")
+    saved_as = {"Content-Disposition": f'attachment; filename="{name}-{stamp}{suffix}"'}
+    return Response(body, headers={**headers, **saved_as}, media_type=media_type)

@@ -146,6 +146,12 @@ class NowcastReply(NowcastHeading):
     created_at: Stamp = Field(description="On the wall clock")
     step_min: int = Field(examples=[6])
     leads_min: list[int] = Field(examples=[[6, 12, 18]])
+    rate_thresholds_mm_h: list[float] = Field(
+        description="Those whose probabilities are stored; none for a nowcast that has none",
+        examples=[[0.1, 1, 5, 15]],
+    )
+    total_thresholds_mm: list[float] = Field(examples=[[0.1, 1, 2.5, 8, 15, 25, 40]])
+    probability_hours: list[int] = Field(description="The whole hours", examples=[[1, 2]])
     input_frames: list[InputFrame]
     links: Links
 
@@ -155,42 +161,7 @@ class NowcastList(Reply):
     next: str | None = Field(description="The page of older nowcasts")
 
 
-class StepReply(Reply):
-    lead_min: int = Field(examples=[6])
-    start: Stamp
-    end: Stamp
-    rate_mm_h: float | None = Field(description="null is unknown, not dry", examples=[10.0])
-    amount_mm: float | None = Field(examples=[1.0])
-
-
-class TotalReply(Reply):
-    start: Stamp
-    end: Stamp
-    amount_mm: float | None = Field(description="The sum of the known steps", examples=[4.2])
-    known_fraction: float = Field(examples=[1.0])
-    at_least: bool = Field(description="Some steps are unknown")
-
-
-class SpellReply(Reply):
-    outlook: Literal["rain", "dry", "unknown"] = Field(
-        description="`dry` only if every step is known and below 0.1 mm/h"
-    )
-    start: Stamp | None = Field(description="The start of the first wet step")
-    end: Stamp | None = Field(description="null if no dry step is known to follow")
-
-
-class PointReply(NowcastHeading):
-    lat: float = Field(examples=[26.58])
-    lon: float = Field(examples=[106.71])
-    cell_lat: float = Field(description="The centre of the cell", examples=[26.625])
-    cell_lon: float = Field(examples=[106.75])
-    series: list[StepReply]
-    hourly_totals: list[TotalReply]
-    total: TotalReply
-    rain: SpellReply
-
-
-class ContoursReply(NowcastHeading):
+class _Features(NowcastHeading):
     type: Literal["FeatureCollection"] = "FeatureCollection"
     lead_min: int = Field(examples=[30])
     start: Stamp
@@ -198,7 +169,12 @@ class ContoursReply(NowcastHeading):
     features: list[dict[str, Any]]
 
 
-class ObjectsReply(ContoursReply):
+class ContoursReply(_Features):
+    layer: str = Field(examples=["rate"])
+    threshold: float | None = Field(description="Of a probability, in mm/h or mm")
+
+
+class ObjectsReply(_Features):
     settled: bool = Field(description="Late data no longer change the observed objects")
 
 

@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 from app.api.dependencies import TheBackend, TheDomain, domain_path
 from app.api.replies import NO_CACHE
 from app.api.schemas import NowcastHeading, NowcastReply
-from rainfront.chances import Chances
+from rainfront.chances import RATES_MM_H, TOTALS_MM, Chances
 from rainfront.clock import Clock
 from rainfront.errors import InputError, NotFoundError
 from rainfront.frames import Forecast
@@ -61,19 +61,28 @@ class Served:
 
     def heading(self) -> dict[str, Any]:
         nowcast, domain = self.nowcast, self.stored.domain
-        return dict(
-            NowcastHeading(
-                id=nowcast.id,
-                domain=domain.name,
-                issue_time=nowcast.issue_time,
-                model=nowcast.model,
-                fallback_reason=nowcast.fallback_reason,
-                stale=self.stale,
-                stale_after=self.stale_after,
-                replay=domain.replay,
-                synthetic=domain.synthetic,
-            )
-        )
+        return {
+            "id": nowcast.id,
+            "domain": domain.name,
+            "issue_time": nowcast.issue_time,
+            "model": nowcast.model,
+            "fallback_reason": nowcast.fallback_reason,
+            "stale": self.stale,
+            "stale_after": self.stale_after,
+            "replay": domain.replay,
+            "synthetic": domain.synthetic,
+        }
+
+    def json_heading(self) -> dict[str, Any]:
+        return NowcastHeading(**self.heading()).model_dump()
+
+    def file_tags(self) -> dict[str, str]:
+        """The heading as text, less what does not apply."""
+        return {
+            name: str(value).lower() if isinstance(value, bool) else value
+            for name, value in self.json_heading().items()
+            if value is not None
+        }
 
     def describe(self) -> NowcastReply:
         domain, path = self.stored.domain, nowcast_path(self.stored, self.nowcast.id)
@@ -82,14 +91,21 @@ class Served:
             "grid": f"{path}/grid.nc",
             "contours": f"{path}/contours.geojson?lead={self.leads_min[0]}",
             "point": f"{path}/point?lat={{lat}}&lon={{lon}}",
+            "points": f"{path}/points",
+            "area": f"{path}/area",
+            "total": f"{path}/total.nc",
             "tiles": f"{path}/tiles/{{lead}}/{{z}}/{{x}}/{{y}}.png",
             "geotiff": f"{path}/grid.tif",
         }
+        has_chances = self.nowcast.has_chances
         facts = {
             "domain_version": domain.version,
             "step_min": domain.step_min,
             "leads_min": list(self.leads_min),
             "input_frames": [ref._asdict() for ref in self.nowcast.inputs],
+            "rate_thresholds_mm_h": RATES_MM_H if has_chances else (),
+            "total_thresholds_mm": TOTALS_MM if has_chances else (),
+            "probability_hours": range(1, self.leads_min[-1] // 60 + 1) if has_chances else (),
             "links": links,
         }
         return NowcastReply.model_validate(vars(self.nowcast) | self.heading() | facts)
@@ -131,7 +147,7 @@ def find_latest(connection: Connection, stored: StoredDomain, clock: Clock) -> S
 NOWCAST_ID = r"^[0-9a-f]{32}$"
 
 
-def _served(
+def find_served(
     backend: TheBackend,
     stored: TheDomain,
     nowcast: Annotated[str, Path(description="An id, or `latest`", examples=["latest"])],
@@ -144,10 +160,14 @@ def _served(
             raise NotFoundError(f"domain {stored.domain.name} has no nowcast yet")
         if nowcast.isalnum() and (found := nowcasts.get(connection, stored.id, nowcast)):
             return Served(stored, found, clock.now(time.time()))
-        raise NotFoundError(f"domain {stored.domain.name} has no nowcast {nowcast[:40]!r}")
+        raise NotFoundError(
+            f"domain {stored.domain.name} has no nowcast {nowcast[:40]!r}; nowcasts are deleted "
+            f"after {stored.domain.retention.nowcast_days:g} days, and one from before a change "
+            "of grid is not served"
+        )
 
 
-TheNowcast = Annotated[Served, Depends(_served)]
+TheNowcast = Annotated[Served, Depends(find_served)]
 
 NOT_MODIFIED: dict[int | str, dict[str, Any]] = {
     304: {"description": "`If-None-Match` holds the current ETag"}

@@ -1,6 +1,6 @@
-"""Bands of rain rate as GeoJSON (RFC 7946).
+"""Bands of rain rate or probability as GeoJSON (RFC 7946).
 
-What is contoured is the number of each cell's band, not its rate. So every cell centre lies well
+What is contoured is the number of each cell's band, not its value. So every cell centre lies well
 inside the band of its value, even where that equals a level, and no band is so thin that rounding
 its corners folds it.
 """
@@ -8,7 +8,7 @@ its corners folds it.
 import math
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, Literal
 
 import contourpy
 import cv2
@@ -26,34 +26,44 @@ from rainfront.grid import Grid
 
 DEFAULT_LEVELS_MM_H = (WET_MM_H, 1.0, 2.5, 5.0, 10.0, 25.0, 50.0)
 
+_LIMIT_NAMES = {
+    "rain": ("min_mm_h", "max_mm_h"),
+    "probability": ("min_probability", "max_probability"),
+}
+
 
 def contour_features(
-    grid: Grid, rates_mm_h: Floats, levels_mm_h: Sequence[float] = DEFAULT_LEVELS_MM_H
+    grid: Grid,
+    values: Floats,
+    levels: Sequence[float] = DEFAULT_LEVELS_MM_H,
+    *,
+    kind: Literal["rain", "probability"] = "rain",
 ) -> list[dict[str, Any]]:
     """A MultiPolygon for each band [level, next level) that occurs, and one for the unknown area.
 
-    `rates_mm_h` is (row, column), and the levels ascend. What no feature covers is below the
+    `values` is (row, column), and the levels ascend. What no feature covers is below the
     first level.
     """
-    if not all(0 < low < high for low, high in pairwise([*levels_mm_h, math.inf])):
+    if not all(0 < low < high for low, high in pairwise([*levels, math.inf])):
         raise InputError("contour levels must be above 0 and ascend")
-    tracer = _Tracer(grid, len(levels_mm_h))
-    is_unknown = np.isnan(rates_mm_h)
+    tracer = _Tracer(grid, len(levels))
+    is_unknown = np.isnan(values)
     unknown = (tracer.areas(is_unknown.astype(np.uint8)) or [MultiPolygon()])[0]
     shapely.prepare(unknown)
 
     bands = np.zeros(grid.shape, np.uint16)
-    for level in np.array(levels_mm_h, rates_mm_h.dtype):
-        bands += rates_mm_h >= level
+    for level in np.array(levels, values.dtype):
+        bands += values >= level
     # Rain runs on under the unknown area and is cut there, or a dry strip would part the two.
     np.copyto(bands, cv2.dilate(bands, np.ones((3, 3), np.uint8)), where=is_unknown)
 
-    limits = pairwise([*map(float, levels_mm_h), None])
+    limits = pairwise([*map(float, levels), None])
+    lowest, highest = _LIMIT_NAMES[kind]
     areas = [
-        (tracer.without(area, unknown), {"kind": "rain", "min_mm_h": low, "max_mm_h": high})
+        (tracer.without(area, unknown), {"kind": kind, lowest: low, highest: high})
         for area, (low, high) in zip(tracer.areas(bands), limits, strict=False)
     ]
-    areas.append((unknown, {"kind": "unknown", "min_mm_h": None, "max_mm_h": None}))
+    areas.append((unknown, {"kind": "unknown", lowest: None, highest: None}))
     return [
         {"type": "Feature", "geometry": tracer.geojson(area), "properties": properties}
         for area, properties in areas

@@ -11,6 +11,7 @@ from netCDF4 import Dataset, Variable
 from numpy.typing import ArrayLike
 
 from rainfront.chances import RATES_MM_H, TOTALS_MM, Chances, to_percent
+from rainfront.errors import RainfrontError
 from rainfront.frames import Forecast, Frame, ObservedBy, known_total
 from rainfront.grid import Grid
 from rainfront.observations import Scan
@@ -20,6 +21,7 @@ from rainfront.times import MINUTE_S, Time
 HINDCAST_HOURS = (1, 2)
 HINDCAST_THRESHOLDS_MM = (0.1, 1.0, 2.5, 8.0, 15.0)
 
+_MEMORY_FOLDER = Path("/dev/shm")
 _AMOUNT = {"standard_name": "lwe_thickness_of_precipitation_amount", "units": "mm"}
 _RATE = {"standard_name": "lwe_precipitation_rate", "units": "mm h-1"}
 _HOURLY_CHANCE = {
@@ -71,7 +73,7 @@ def write_frames(grid: Grid, step_min: int, frames: Iterable[Frame], path: Path)
             rates[len(times) : len(times) + len(chunk)] = [frame.rates_mm_h for frame in chunk]
             times += [frame.time for frame in chunk]
             origins += [(f.observed_by, f.gauge_count, len(f.radars)) for f in chunk]
-        _add_time_axis(file, times, step_min * MINUTE_S)
+        add_time_axis(file, times, step_min * MINUTE_S)
         _add_origins(file, origins)
     return len(times)
 
@@ -125,18 +127,27 @@ def _write_scan(scan: Scan, path: Path) -> None:
         about["rainfront_needs_cleaning"] = "true"
     with cf.new_file(path, scan.grid, about) as file:
         file.createDimension("time", 1)
-        _add_time_axis(file, [scan.time], scan.period_s)
+        add_time_axis(file, [scan.time], scan.period_s)
         _add_rates(file, scan.grid)[0] = scan.rates_mm_h
 
 
 def as_bytes(write: Callable[[Path], None]) -> bytes:
     # The library can write to memory, but such files are padded and cannot be edited later.
-    with TemporaryDirectory() as folder:
+    try:
+        return _by_way_of(None, write)
+    except (OSError, RainfrontError):  # stored nowcasts are served from a full disk too
+        if not _MEMORY_FOLDER.is_dir():
+            raise
+        return _by_way_of(_MEMORY_FOLDER, write)
+
+
+def _by_way_of(parent: Path | None, write: Callable[[Path], None]) -> bytes:
+    with TemporaryDirectory(dir=parent) as folder:
         write(path := Path(folder) / "rain.nc")
         return path.read_bytes()
 
 
-def _add_time_axis(file: Dataset, ends: ArrayLike, period_s: int | None) -> None:
+def add_time_axis(file: Dataset, ends: ArrayLike, period_s: int | None) -> None:
     time = cf.add_times(file, "time", ("time",), ends)
     if period_s:
         cf.add_bounds(file, time, period_s)
@@ -145,7 +156,7 @@ def _add_time_axis(file: Dataset, ends: ArrayLike, period_s: int | None) -> None
 def _add_leads(file: Dataset, forecast: Forecast) -> None:
     frames = forecast.frames
     file.createDimension("time", len(frames.times))
-    _add_time_axis(file, frames.times, frames.step_min * MINUTE_S)
+    add_time_axis(file, frames.times, frames.step_min * MINUTE_S)
     cf.add_times(file, "forecast_reference_time", (), forecast.issue_time)
     about = {"standard_name": "forecast_period", "units": "minutes"}
     cf.add_coordinate(file, "forecast_period", ("time",), forecast.leads_min, **about)
@@ -236,15 +247,22 @@ def _add_hourly_totals(
     file.createDimension("forecast_reference_time", None)
     cf.add_times(file, "forecast_reference_time", dimensions[:1], issue_times)
     _add_hours(file, HINDCAST_HOURS)
+    return add_amounts(file, grid, dimensions)
+
+
+def add_amounts(
+    file: Dataset, grid: Grid, dimensions: tuple[str, ...]
+) -> tuple[Variable, Variable]:
+    """Totals over the periods of the last of the `dimensions`, and their known fractions."""
     amounts = cf.add_field(
         file,
         "precipitation_amount",
         dimensions,
         grid,
         **_AMOUNT,
-        long_name="rain in the known steps of the hour that ends at the lead",
-        cell_methods="lead_hour: sum",
+        long_name="rain in the known steps of the period",
+        cell_methods=f"{dimensions[-1]}: sum",
         ancillary_variables="known_fraction",
     )
-    about = {"long_name": "share of the hour's steps that are known", "units": "1"}
+    about = {"long_name": "share of the period's steps that are known", "units": "1"}
     return amounts, cf.add_field(file, "known_fraction", dimensions, grid, **about)

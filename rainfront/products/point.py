@@ -1,82 +1,201 @@
-"""The forecast at one place: its steps, its totals, and when rain starts and ends."""
+"""The rain at one place, ready for JSON: its steps, its totals, and when rain starts and ends.
 
-from dataclasses import dataclass
-from typing import Literal
+A place has a few dozen numbers, which plain Python handles several times as fast as NumPy. NaN
+is unknown, and is written as null.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rainfront.arrays import Floats
-from rainfront.frames import WET_MM_H, known_total
-from rainfront.times import MINUTE_S, Time
+from rainfront.chances import RATES_MM_H, TOTALS_MM, exceedance, from_percent
+from rainfront.frames import WET_MM_H
+from rainfront.precision import from_codes
+from rainfront.times import MINUTE_S, Time, format_time
+
+# Along the last axis: the code of each lead's rate, and the percent of each hour's thresholds
+# followed by each lead's. A nowcast with no probabilities has no percent.
+Series: TypeAlias = tuple[NDArray[np.uint16], NDArray[np.uint8]]
+Json: TypeAlias = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Step:
-    lead_min: int
-    start: Time
-    end: Time
-    rate_mm_h: float | None
-    amount_mm: float | None
+class Span(NamedTuple):
+    """The steps after `after` up to `until`. Step 1 is the first lead, and 0 the last observed."""
+
+    issue_time: Time
+    step_min: int
+    after: int
+    until: int
+
+    @property
+    def observed_steps(self) -> range:
+        return range(self.after + 1, min(self.until, 0) + 1)
+
+    @property
+    def leads(self) -> slice:
+        """Its part of the forecast's series."""
+        return slice(max(self.after, 0), max(self.until, 0))
+
+    def end_of(self, step: int) -> Time:
+        return self.issue_time + step * self.step_min * MINUTE_S
 
 
-@dataclass(frozen=True)
-class Total:
-    start: Time
-    end: Time
-    amount_mm: float | None
-    known_fraction: float
-    at_least: bool
+class Thresholds(NamedTuple):
+    totals_mm: tuple[float, ...] = TOTALS_MM
+    rates_mm_h: tuple[float, ...] = RATES_MM_H
+
+    def stated(self) -> Json:
+        return {"rate_thresholds_mm_h": self.rates_mm_h, "total_thresholds_mm": self.totals_mm}
 
 
-@dataclass(frozen=True)
-class Spell:
-    """The first spell of rain. "dry" is said only when every step is known."""
-
-    outlook: Literal["rain", "dry", "unknown"]
-    start: Time | None = None
-    end: Time | None = None
+STORED = Thresholds()
 
 
-def steps(issue_time: Time, step_min: int, rates_mm_h: Floats) -> list[Step]:
-    step_s = step_min * MINUTE_S
-    return [
-        Step(
-            lead_min=(index + 1) * step_min,
-            start=issue_time + index * step_s,
-            end=issue_time + (index + 1) * step_s,
-            rate_mm_h=_number(rate_mm_h, 2),
-            # Enough decimals for the steps to add up to their hour.
-            amount_mm=_number(round(rate_mm_h, 2) * step_min / 60, 6),
+def decimals(values: Floats) -> Floats:
+    """Rates or probabilities as the short numbers that their float32 values stand for."""
+    return values.astype(float).round(2)
+
+
+_RATES_MM_H = decimals(from_codes(np.arange(2**16, dtype=np.uint16)))
+_PROBABILITIES = decimals(from_percent(np.arange(256, dtype=np.uint8)))
+
+
+def point_rain(
+    series: Series, span: Span, observed_mm_h: Sequence[float] = (), thresholds: Thresholds = STORED
+) -> Json:
+    """`observed_mm_h` holds the span's observed steps."""
+    rates_mm_h = _RATES_MM_H.take(series[0]).tolist()
+    leads, step_min = len(rates_mm_h), span.step_min
+    times = _step_times(span.issue_time, step_min, 0, leads)
+    by_hour, by_lead = _probabilities(series[1], leads, step_min, thresholds)
+    hourly_totals = [
+        _total(times[after], times[until], step_min, rates_mm_h[after:until], chances)
+        for (after, until), chances in zip(hour_bounds(leads, step_min), by_hour, strict=False)
+    ]
+    observed = []
+    if observed_mm_h:
+        past = _step_times(span.issue_time, step_min, span.after, min(span.until, 0))
+        observed = _steps(span.after, past, step_min, observed_mm_h, [None] * len(observed_mm_h))
+    return {
+        **thresholds.stated(),
+        "observed": observed,
+        "series": _steps(0, times, step_min, rates_mm_h, by_lead),
+        "hourly_totals": hourly_totals,
+        "total": _span_total(span, observed_mm_h, rates_mm_h[span.leads]),
+        "rain": first_spell(times, rates_mm_h),
+    }
+
+
+@lru_cache(maxsize=64)
+def _step_times(issue_time: Time, step_min: int, after: int, until: int) -> list[str]:
+    """The ends of the steps from `after` to `until`."""
+    return [format_time(issue_time + n * step_min * MINUTE_S) for n in range(after, until + 1)]
+
+
+@lru_cache(maxsize=64)
+def hour_bounds(leads: int, step_min: int) -> list[tuple[int, int]]:
+    """The last may be part of an hour."""
+    return list(pairwise([*range(0, leads, 60 // step_min), leads]))
+
+
+def chances_at(percent: np.ndarray, leads: int, thresholds: Thresholds) -> tuple[Floats, Floats]:
+    """From (plane, place) percent, (place, hour, threshold) and (place, lead, threshold)."""
+    hourly = len(percent) - leads * len(RATES_MM_H)
+    parts = []
+    for planes, stored, wanted in zip(np.split(percent, [hourly]), STORED, thresholds, strict=True):
+        periods, places = len(planes) // len(stored), planes.shape[1]
+        chances = np.empty((places, periods, len(wanted)), np.float32)
+        if wanted:
+            known = from_percent(planes).reshape(periods, len(stored), places)
+            for n, amount in enumerate(wanted):
+                chances[..., n] = exceedance(known, stored, amount).T
+        parts.append(chances)
+    return parts[0], parts[1]
+
+
+def _probabilities(
+    percent: NDArray[np.uint8], leads: int, step_min: int, thresholds: Thresholds
+) -> tuple[list[Any], list[Any]]:
+    """For each hour and each lead, a list by threshold or None."""
+    if not percent.size:
+        return [None] * leads, [None] * leads
+    if thresholds == STORED:
+        stored, hourly = _PROBABILITIES.take(percent), leads * step_min // 60 * len(TOTALS_MM)
+        by_hour = stored[:hourly].reshape(-1, len(TOTALS_MM)).tolist()
+        by_lead = stored[hourly:].reshape(leads, -1).tolist()
+    else:
+        by_hour, by_lead = (
+            decimals(each[0]).tolist() for each in chances_at(percent[:, None], leads, thresholds)
         )
-        for index, rate_mm_h in enumerate(rates_mm_h.tolist())
-    ]
+    return [*_known_or_none(by_hour), None], _known_or_none(by_lead)
 
 
-def total(start: Time, step_min: int, rates_mm_h: Floats) -> Total:
-    amount_mm, known_fraction = known_total(rates_mm_h, step_min)
-    end = start + len(rates_mm_h) * step_min * MINUTE_S
-    at_least = bool(known_fraction < 1)
-    return Total(start, end, _number(amount_mm, 4), round(float(known_fraction), 4), at_least)
+def _known_or_none(chances: list[list[float]]) -> list[list[float] | None]:
+    return [each if each[0] >= 0 else None for each in chances]
 
 
-def hourly_totals(issue_time: Time, step_min: int, rates_mm_h: Floats) -> list[Total]:
-    per_hour = 60 // step_min
+def _steps(
+    after: int, times: list[str], step_min: int, rates_mm_h: Sequence[float], chances: list[Any]
+) -> list[Json]:
+    leads_min = range((after + 1) * step_min, (after + len(times)) * step_min, step_min)
+    millionths = step_min * 1e6 / 60  # enough decimals for the steps to add up to their hour
     return [
-        total(issue_time + first * step_min * MINUTE_S, step_min, rates_mm_h[first:][:per_hour])
-        for first in range(0, len(rates_mm_h), per_hour)
+        {
+            "lead_min": lead_min,
+            "start": start,
+            "end": end,
+            "rate_mm_h": rate_mm_h,
+            "amount_mm": (rate_mm_h * millionths + 0.5) // 1 / 1e6,
+            "probabilities": probabilities,
+        }
+        for lead_min, start, end, rate_mm_h, probabilities in zip(
+            leads_min, times, times[1:], rates_mm_h, chances, strict=False
+        )
     ]
 
 
-def first_spell(issue_time: Time, step_min: int, rates_mm_h: Floats) -> Spell:
-    """The spell has no end if it outlasts the forecast or runs into unknown steps."""
-    wet = rates_mm_h >= np.float32(WET_MM_H)
-    if not wet.any():
-        return Spell("unknown" if np.isnan(rates_mm_h).any() else "dry")
-    first, step_s = int(wet.argmax()), step_min * MINUTE_S
-    after = first + int(np.r_[wet[first:], False].argmin())
-    ends = after < len(wet) and not np.isnan(rates_mm_h[after])
-    return Spell("rain", issue_time + first * step_s, issue_time + after * step_s if ends else None)
+def _known_mm(step_min: int, rates_mm_h: Sequence[float]) -> tuple[float | None, int]:
+    """The sum of the known steps, and their number."""
+    known = [rate_mm_h for rate_mm_h in rates_mm_h if rate_mm_h >= 0]
+    return round(sum(known) * step_min / 60 * 1e4) / 1e4 if known else None, len(known)
 
 
-def _number(value: float | Floats, decimals: int) -> float | None:
-    return None if np.isnan(value) else round(float(value), decimals)
+def _total(
+    start: str, end: str, step_min: int, rates_mm_h: Sequence[float], chances: Any = None
+) -> Json:
+    amount_mm, known = _known_mm(step_min, rates_mm_h)
+    return {
+        "start": start,
+        "end": end,
+        "amount_mm": amount_mm,
+        "known_fraction": round(known / len(rates_mm_h) * 1e4) / 1e4,
+        "at_least": known < len(rates_mm_h),
+        "probabilities": chances,
+    }
+
+
+def _span_total(span: Span, observed_mm_h: Sequence[float], forecast_mm_h: list[float]) -> Json:
+    times = _step_times(*span)
+    total = _total(times[0], times[-1], span.step_min, [*observed_mm_h, *forecast_mm_h])
+    del total["probabilities"]
+    total["observed_mm"] = _known_mm(span.step_min, observed_mm_h)[0]
+    total["forecast_mm"] = _known_mm(span.step_min, forecast_mm_h)[0]
+    return total
+
+
+def first_spell(times: Sequence[str], rates_mm_h: Sequence[float]) -> Json:
+    """Dry is said only when every step is known, and an end only where a dry step follows."""
+    first = next((n for n, rate_mm_h in enumerate(rates_mm_h) if rate_mm_h >= WET_MM_H), None)
+    if first is None:
+        return {"outlook": "dry" if sum(rates_mm_h) >= 0 else "unknown", "start": None, "end": None}
+    end = None
+    for n in range(first, len(rates_mm_h)):
+        if not rates_mm_h[n] >= WET_MM_H:
+            end = times[n] if rates_mm_h[n] >= 0 else None
+            break
+    return {"outlook": "rain", "start": times[first], "end": end}

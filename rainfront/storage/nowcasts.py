@@ -7,9 +7,10 @@ from dataclasses import asdict, dataclass, fields
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
-from sqlalchemy import Connection, Select, func, insert, select, tuple_
+from sqlalchemy import Connection, Row, func, insert, select, tuple_
 
 from rainfront.domain import Domain
+from rainfront.errors import NotFoundError
 from rainfront.frames import Forecast, Frames, ObservedBy
 from rainfront.storage.frames import FrameRef
 from rainfront.storage.jobs import Job
@@ -54,6 +55,7 @@ class Nowcast(Order, Provenance):
     id: str
     revision: int
     created_at: float
+    has_chances: bool = False
 
 
 _SELECT = select(*(nowcasts.c[field.name] for field in fields(Nowcast)))
@@ -69,6 +71,7 @@ def save(
     revision = (connection.scalar(newest) or 0) + 1
     nowcast_id = uuid.uuid4().hex
     row |= {"id": nowcast_id, "job_id": job.id, "revision": revision}
+    row["has_chances"] = any(chunk.chances for chunk in chunks)
     connection.execute(
         insert(nowcasts), {**row, "created_at": time.time(), **asdict(order), **asdict(ran)}
     )
@@ -125,15 +128,16 @@ def page(
 def load_chunks(
     connection: Connection, nowcast_id: str, window: Window | None = None
 ) -> list[Chunk]:
-    query = _select_chunks(Chunk._fields, nowcast_id, window)
-    return [Chunk(*row) for row in connection.execute(query)]
+    return [Chunk(*row) for row in _chunk_rows(connection, Chunk._fields, nowcast_id, window)]
 
 
 def load_chances(connection: Connection, nowcast_id: str, window: Window) -> list[bytes | None]:
-    return list(connection.scalars(_select_chunks(["chances"], nowcast_id, window)))
+    return [row.chances for row in _chunk_rows(connection, ["chances"], nowcast_id, window)]
 
 
-def _select_chunks(names: Sequence[str], nowcast_id: str, window: Window | None) -> Select[Any]:
+def _chunk_rows(
+    connection: Connection, names: Sequence[str], nowcast_id: str, window: Window | None
+) -> Sequence[Row[Any]]:
     table = nowcast_chunks
     query = select(*(table.c[name] for name in names))
     if window:
@@ -142,7 +146,9 @@ def _select_chunks(names: Sequence[str], nowcast_id: str, window: Window | None)
             (table.c.row_start < rows.stop) & (table.c.row_stop > rows.start),
             (table.c.column_start < columns.stop) & (table.c.column_stop > columns.start),
         )
-    return query.where(table.c.nowcast_id == nowcast_id)
+    if found := connection.execute(query.where(table.c.nowcast_id == nowcast_id)).all():
+        return found
+    raise NotFoundError(f"nowcast {nowcast_id} has been deleted")
 
 
 def unpack_forecast(

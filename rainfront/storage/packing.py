@@ -2,7 +2,7 @@
 
 import hashlib
 import struct
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import zstandard
@@ -38,6 +38,10 @@ class Chunk(NamedTuple):
     packed: bytes
     chances: bytes | None = None  # of the mesh cells that its own cells lie in
 
+    @property
+    def window(self) -> tuple[slice, slice]:
+        return slice(self.row_start, self.row_stop), slice(self.column_start, self.column_stop)
+
 
 class MeshBlock(NamedTuple):
     """A chunk's probabilities in percent: each hour's thresholds, then each lead's."""
@@ -53,8 +57,9 @@ def pack_frame(rates_mm_h: Floats) -> bytes:
     return _pack_codes(to_codes(rates_mm_h)[None])
 
 
-def unpack_frame(packed: bytes) -> Floats:
-    return from_codes(unpack_codes(packed)[0])
+def unpack_frame(packed: bytes, cells: Any = ...) -> Floats:
+    """All of it, or the `cells` that a NumPy index picks."""
+    return from_codes(unpack_codes(packed)[0][cells])
 
 
 def pack_chunks(rates_mm_h: Floats, chances: Chances | None = None) -> list[Chunk]:
@@ -85,8 +90,7 @@ def unpack_chunks(chunks: list[Chunk], leads: list[int], rows: slice, columns: s
 
 
 def _pack_chances(chances: Chances, grid: Grid, chunk: Chunk) -> bytes:
-    own = slice(chunk.row_start, chunk.row_stop), slice(chunk.column_start, chunk.column_stop)
-    rows, columns = _mesh_window(chances.grid, grid.crop(*own))
+    rows, columns = _mesh_window(chances.grid, grid.crop(*chunk.window))
     size = rows.stop - rows.start, columns.stop - columns.start
     blocks = (to_percent(each[..., rows, columns]) for each in (chances.totals, chances.rates))
     place = *chances.grid.shape, rows.start, columns.start, len(chances.totals), *size

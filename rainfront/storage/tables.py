@@ -20,6 +20,7 @@ from sqlalchemy import (
     String,
     Table,
     UniqueConstraint,
+    false,
 )
 
 metadata = MetaData(
@@ -198,6 +199,7 @@ nowcasts = Table(
     required("inputs", JSON),
     required("job_id", BigInteger),  # a later job had later input, whichever finished first
     required("created_at", Double),
+    Column("has_chances", Boolean, nullable=False, server_default=false()),
     UniqueConstraint("domain_id", "issue_time", "model", "role", "revision"),
     Index("ix_nowcasts_latest", "domain_id", "role", "issue_time", "job_id"),
 )

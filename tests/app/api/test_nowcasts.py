@@ -66,8 +66,9 @@ def test_uneven_leads_are_correctly_timed(service):
 def test_a_point_states_its_units_and_periods(service):
     point = service.get("nowcasts/latest/point", lat=26.5, lon=106.5)
     step = {"lead_min": 6, "start": at(6), "end": at(12), "rate_mm_h": 10, "amount_mm": 1}
-    assert point["series"][0] == step
+    assert point["series"][0] == step | {"probabilities": [1, 1, 0.89, 0.23]}
     whole = {"amount_mm": 10, "known_fraction": 1, "at_least": False}
+    whole["probabilities"] = [1, 1, 0.98, 0.66, 0.23, 0.06, 0.02]
     assert point["hourly_totals"][1] == {"start": at(66), "end": at(126), **whole}
     assert point["rain"] == {"outlook": "rain", "start": at(6), "end": None}
 

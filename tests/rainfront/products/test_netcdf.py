@@ -89,6 +89,21 @@ def test_uneven_leads_keep_their_values_periods_and_origin(tmp_path):
     assert (file.domain, file.observed_by) == ("guizhou", "gauges")
 
 
+def test_probabilities_are_on_the_grid_of_a_forecast_and_a_hindcast(tmp_path):
+    forecast = forecast_on(GRIDS[1].remeshed(8, 10).model_copy(update={"dx": 2e3, "dy": -2e3}))
+    write_forecast(forecast, tmp_path / "f.nc")
+    write_hindcast(forecast.frames.grid, [NOON, NOON + 360], [forecast], tmp_path / "h.nc")
+    expected = forecast.chances.totals.repeat(2, axis=2).repeat(2, axis=3)
+    packed, plain = (xr.load_dataset(tmp_path / n).exceedance_probability for n in ("f.nc", "h.nc"))
+    np.testing.assert_array_equal(np.float32(packed), expected)
+    assert plain.dims == ("forecast_reference_time", "lead_hour", "threshold", "y", "x")
+    assert plain.threshold.values.tolist() == [0.1, 1, 2.5, 8, 15]
+    np.testing.assert_array_equal(plain[0], expected[:, :5])
+    assert plain[1].isnull().all()
+    with open_source(tmp_path / "f.nc") as source:
+        np.testing.assert_array_equal(source.read(19).rates_mm_h, forecast.frames.rates_mm_h[19])
+
+
 def test_a_dry_forecast_of_one_cell_and_lead_reads_back(tmp_path):
     forecast = forecast_on(LON_LAT.crop(slice(2, 3), slice(1, 2)), [30])
     forecast.frames.rates_mm_h[:] = 0

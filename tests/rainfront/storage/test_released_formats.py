@@ -2,14 +2,19 @@
 
 import numpy as np
 
+from rainfront.grid import Grid
 from rainfront.observations import Station
-from rainfront.storage.packing import unpack_flags, unpack_frame, unpack_minute
+from rainfront.storage.packing import unpack_chances, unpack_flags, unpack_frame, unpack_minute
 from rainfront.verification import EtsMap, Tally
 from rainfront.verification.tally import SUMS
 
 STATIONS = (Station("a", 1, 2), Station("b", 3, 4))
 
 GRID_1 = bytes.fromhex("5246473101000000020000000200000028b52ffd20084100000000010029ebffff")
+CHANCES_1 = bytes.fromhex(
+    "5246433101000000020000000000000000000000010000000100000002000000"
+    "28b52ffd2016b10000647f5a7f467f327f1e7f0a7f007f507f3c7f287f017f"
+)
 READINGS_1 = bytes.fromhex("5246523128b52ffd200a510000010000000000003f0500")
 READINGS_2 = bytes.fromhex(
     "5246523228b52ffd201bd90000000000000000c07f00000000000000205e400000000000408f40f9"
@@ -29,6 +34,15 @@ MAP_1 = bytes.fromhex(
 
 def test_grids():
     np.testing.assert_array_equal(unpack_frame(GRID_1), np.float32([[0, 0.01], [700.5, np.nan]]))
+
+
+def test_probabilities():
+    grid = Grid(x_first=0, y_first=0, dx=1, dy=1, rows=1, columns=4)
+    chances = unpack_chances([CHANCES_1], grid, [0], slice(0, 1), slice(0, 4))
+    totals = [chances.of_total(mm)[0, 0, 0] for mm in (0.1, 1, 2.5, 8, 15, 25, 40)]
+    rates = [chances.of_rate(mm_h)[0, 0, 0] for mm_h in (0.1, 1, 5, 15)]
+    assert totals + rates == list(np.float32([1, 0.9, 0.7, 0.5, 0.3, 0.1, 0, 0.8, 0.6, 0.4, 0.01]))
+    assert np.isnan(chances.spread(chances.of_rate(1), grid)).ravel().tolist() == [0, 0, 1, 1]
 
 
 def test_readings_and_flags():
