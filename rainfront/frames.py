@@ -1,13 +1,15 @@
 """Frames of rain, observed or forecast. Unknown is NaN and is never dry."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal, TypeAlias
 
 import numpy as np
 
 from rainfront.arrays import Floats, Integers
 from rainfront.chances import Chances
+from rainfront.covariates import Covariates
 from rainfront.grid import Grid
 from rainfront.times import MINUTE_S, Time
 
@@ -31,6 +33,10 @@ class Frame:
     radars: tuple[str, ...] = ()
 
 
+def _no_covariate(_name: str) -> None:
+    return None
+
+
 @dataclass(frozen=True)
 class Frames:
     """Mean rates over the steps that end at `times`, as float32 (time, row, column)."""
@@ -41,8 +47,8 @@ class Frames:
     rates_mm_h: Floats
     observed_by: ObservedBy
     gauges_only: tuple[int, ...] = ()  # the indices of such frames among others
-    # Other gridded variables at the last time, by name, for a model that was trained with them.
-    covariates: Mapping[str, Floats] = field(default_factory=dict)
+    # Gives another gridded variable by its name, as of the last time; None where there is none.
+    covariate: Callable[[str], Floats | None] = field(default=_no_covariate, compare=False)
 
     def observed_indices(self) -> Integers:
         """The frames in which anything is known."""
@@ -70,7 +76,13 @@ class Forecast:
         return (self.frames.times - self.issue_time) // MINUTE_S
 
 
-def stack_frames(grid: Grid, step_min: int, times: range, frames: list[Frame]) -> Frames:
+def stack_frames(
+    grid: Grid,
+    step_min: int,
+    times: range,
+    frames: list[Frame],
+    covariates: Covariates | None = None,
+) -> Frames:
     """One frame for each of `times`, wholly unknown where `frames` has none."""
     rates_mm_h = np.full((len(times), *grid.shape), np.nan, np.float32)
     for frame in frames:
@@ -81,7 +93,10 @@ def stack_frames(grid: Grid, step_min: int, times: range, frames: list[Frame]) -
     if gauges_only and times[gauges_only[-1]] - last_radar > MAX_AGE_MIN * MINUTE_S:
         kinds = {"gauges"}  # the radar has stopped
     observed_by: ObservedBy = kinds.pop() if len(kinds) == 1 else "both"
-    return Frames(grid, step_min, np.array(times), rates_mm_h, observed_by, tuple(gauges_only))
+    covariate = partial(covariates.at, times[-1]) if covariates else _no_covariate
+    return Frames(
+        grid, step_min, np.array(times), rates_mm_h, observed_by, tuple(gauges_only), covariate
+    )
 
 
 def known_total(rates_mm_h: Floats, step_min: int) -> tuple[Floats, Floats]:

@@ -93,6 +93,14 @@ class VerifyResult(Reply):
     scored_models: list[str] = Field(description="None if nothing was observed after the nowcast")
 
 
+class WatchResult(Reply):
+    alert_changes: int = Field(description="Entries added to the alert feed", examples=[1])
+
+
+class WatchVerifyResult(Reply):
+    steps: int = Field(description="Observed steps that watches were verified on", examples=[1])
+
+
 class JobReply(Reply):
     id: int = Field(examples=[17])
     domain: str = Field(examples=["guizhou"])
@@ -102,7 +110,7 @@ class JobReply(Reply):
     created_at: Stamp
     finished_at: Stamp | None
     error: str | None = Field(description="Why it failed, or why its last attempt did")
-    result: IngestResult | NowcastResult | VerifyResult | None
+    result: IngestResult | NowcastResult | VerifyResult | WatchResult | WatchVerifyResult | None
     links: Links
 
 

@@ -18,7 +18,7 @@ class Bands(NamedTuple):
     weight: Floats
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=32)
 def bands_for(shape: tuple[int, int], cell_km: tuple[float, float]) -> Bands:
     """Rings one wave apart along the grid's longer side, down to two cells, grouped in bands."""
     side_km = max(shape[0] * cell_km[0], shape[1] * cell_km[1])
