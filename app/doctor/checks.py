@@ -22,6 +22,7 @@ from rainfront.config import load_domains
 from rainfront.domain import Domain
 from rainfront.errors import InputError, RainfrontError
 from rainfront.storage.jobs import KINDS
+from rainfront.watches.definitions import read_watch_file
 from workers.backend import connect_redis
 from workers.child import Child, ChildError
 from workers.queue import RedisQueue
@@ -68,6 +69,7 @@ def _run(check: Callable[[], Finding]) -> Finding:
 
 def _configuration(domains: Mapping[str, Domain]) -> Finding:
     for domain in domains.values():
+        read_watch_file(domain)
         if domain.drop_folder and not _is_writable(domain.drop_folder):
             fix = "give this user the right, or change drop_folder"
             return Finding(FAIL, f"cannot write to {domain.drop_folder}; {fix}")

@@ -12,6 +12,7 @@ from rainfront.storage.domains import StoredDomain, read_clock
 from rainfront.times import DAY_S, HOUR_S, MINUTE_S
 from rainfront.verification import Filters
 from workers.backend import Backend
+from workers.watching import count_by_state
 
 Sample: TypeAlias = tuple[str, dict[str, str], float]  # name, labels and value
 
@@ -27,6 +28,8 @@ def domain_samples(backend: Backend, stored: StoredDomain) -> Iterator[Sample]:
         yield "domain_stale", {}, latest.stale if latest else True
         yield "domain_stale_after_seconds", {}, domain.stale_after_min * MINUTE_S
         yield from _jobs(connection, stored)
+        for state, count in count_by_state(connection, stored).items():
+            yield "watches", {"state": state}, count
         if (now := clock.now(time.time())) is None:
             return
         for source, newest in monitoring.newest_observed(connection, stored.id).items():

@@ -36,6 +36,7 @@ GAUGES = {
     "observation_to_nowcast_seconds": "From the end of the latest frame to its first nowcast",
     "upload_to_nowcast_seconds": "From the upload that completed that frame to its first nowcast",
     "nowcasts_last_hour": "Served nowcasts issued in the last hour, by the model that ran",
+    "watches": "Watches that are clear, in alert or blind; a blind one may be in alert too",
     "queue_depth": "Jobs that are pending or running",
     "queue_wait_seconds": "How long the oldest pending job has waited",
     "jobs_failed_last_hour": "Jobs that failed for good in the last hour",

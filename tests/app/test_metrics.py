@@ -82,6 +82,18 @@ def test_skill_is_that_of_the_last_days_nowcasts(start_sqlite):
     assert Scrape(service.http)("skill_ets") == []
 
 
+def test_a_watch_counts_as_blind_once_its_feed_stops(start_sqlite):
+    service = start_sqlite(model="persistence")
+    rule = {"window_min": 30, "rain": "forecast", "thresholds_mm": {"severe": 50}}
+    place = {"type": "Point", "coordinates": [106.5, 26.5]}
+    watch = {"geometry": place, "properties": {"rules": [rule]}}
+    service.http.put(f"{D}/watches/bridge", json=watch).raise_for_status()
+    service.send_radar(6)
+    assert Scrape(service.http)("watches") == [1, 0, 0]
+    service.wall.time += 3600
+    assert Scrape(service.http)("watches", state="blind") == [1]
+
+
 def test_every_api_process_reports_the_requests_of_all(start):
     service = start()
     first, second = service.http, another_api(service)

@@ -155,3 +155,12 @@ def test_with_no_key_a_listed_origin_is_trusted_but_a_star_is_not(start_sqlite):
         assert (
             another_api(service, cors_origins=listed).get(D, headers=headers).status_code == status
         )
+
+
+@pytest.mark.parametrize(
+    ("route", "limit"), [("nowcasts/latest/area", 4_000_000), ("watches", 16_000_000)]
+)
+def test_routes_that_take_polygons_take_larger_bodies(start_sqlite, route, limit):
+    post = partial(start_sqlite().http.post, f"{D}/{route}")
+    sizes = (limit, limit + 1)
+    assert [post(content=b" " * size).status_code == 413 for size in sizes] == [False, True]

@@ -89,10 +89,12 @@ def test_a_key_of_one_domain_learns_nothing_of_another(start_sqlite):
     service = start_sqlite(model="persistence")
     add_domain(service, "zanzibar")
     hidden_job = service.http.post("/v1/domains/zanzibar/radar", content=radar_file(6)).json()["id"]
-    service.workers["ingest"].run_job(hidden_job)
-    service.send_radar(6)
+    for name in ("zanzibar", "test"):
+        service.stored = service.backend.domains[name]  # whose jobs the harness runs
+        service.send_radar(6)
+    assert service.get("/v1/domains/zanzibar/nowcasts/latest")["domain"] == "zanzibar"
     own, full = new_key(service, "admin", domains=["test"]), new_key(service, "read")
-    for path in ("/v1/domains", "/metrics", f"/v1/jobs/{hidden_job}", "/v1/domains/absent"):
+    for path in ("/v1/domains", "/edr/collections", "/metrics", f"/v1/jobs/{hidden_job}", f"{D}x"):
         assert "zanzibar" in service.http.get(path, headers=full).text
     service.http.app.state.traffic.save()
 

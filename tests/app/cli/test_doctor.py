@@ -88,6 +88,9 @@ def test_mistakes_in_the_settings_are_named(doctor, tmp_path):
     assert "did you mean RAINFRONT_REDIS_URL" in doctor(redis_uri="x")["configuration"]
     assert "no path" in doctor(1, cors_origins="https://example.org/map")["configuration"]
     assert "needs an API key" in doctor(1, host="0.0.0.0")["access"]
+    config = tmp_path / "domains.toml"
+    config.write_text('[domains.a]\npreset = "guizhou"\nalerts.watches_file = "lost.geojson"\n')
+    assert "lost.geojson" in doctor(1, config=config)["configuration"]
     (tmp_path / "rainfront.sqlite").write_text("not a database, but long enough to be read as one")
     assert "restore a backup" in doctor(1, data_dir=tmp_path)["database"]
 
