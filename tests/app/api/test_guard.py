@@ -164,3 +164,16 @@ def test_routes_that_take_polygons_take_larger_bodies(start_sqlite, route, limit
     post = partial(start_sqlite().http.post, f"{D}/{route}")
     sizes = (limit, limit + 1)
     assert [post(content=b" " * size).status_code == 413 for size in sizes] == [False, True]
+
+
+def test_a_reply_kept_for_one_caller_gives_the_next_no_rights(start_sqlite):
+    service = start_sqlite({"cors_origins": MAPS}, model="persistence")
+    service.send_radar(6)
+    reader, stranger = new_key(service, "read"), new_key(service, "admin", domains=["other"])
+    callers = [{"Origin": MAPS, **reader}, {"Origin": "http://b", **reader}, stranger, {}]
+    replies = [service.http.get(f"{D}/nowcasts/latest", headers=each) for each in callers]
+    assert [reply.status_code for reply in replies] == [200, 200, 404, 401]
+    assert ["Access-Control-Allow-Origin" in reply.headers for reply in replies[:2]] == [
+        True,
+        False,
+    ]
