@@ -12,6 +12,7 @@ from app.api import health
 from rainfront.errors import InputError
 from rainfront.storage import jobs
 from tests.harness import D, at, radar_file
+from tests.servers import wait_for
 from workers import dispatch, ingest, runner, uploads
 
 
@@ -25,16 +26,18 @@ def claim_next(service, kind):
         return jobs.claim_next(connection, service.stored.id, kind)
 
 
-def test_of_many_workers_one_gets_a_domains_next_upload(start):
-    service, together = start(), threading.Barrier(6, timeout=30)
-    first, _ = add(service, "ingest"), add(service, "ingest")
-
-    def claim(_):
-        together.wait()
-        return claim_next(service, "ingest")
-
-    with ThreadPoolExecutor(6) as pool:
-        assert [job.id for job in pool.map(claim, range(6)) if job] == [first]
+def test_a_worker_waits_for_a_claim_that_is_not_yet_committed(start_sqlite, postgres_url):
+    service = start_sqlite(database_url=postgres_url)
+    database, domain_id = service.backend.database, service.stored.id
+    add(service, "verify", due_time=0), add(service, "verify")
+    with ThreadPoolExecutor() as pool, database.write() as connection:
+        assert jobs.claim_next(connection, domain_id, "verify")
+        with database.write() as other:
+            jobs.release_due(other, domain_id, 0, 0)
+        rival = pool.submit(claim_next, service, "verify")
+        waiting = text("SELECT 1 FROM pg_locks WHERE NOT granted")
+        wait_for(lambda: rival.done() or connection.scalar(waiting))
+    assert rival.result() is None
 
 
 def test_verifications_never_overlap_though_an_older_one_falls_due_later(start):
