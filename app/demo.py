@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from app import service
+from app.demo_watches import demo_watches
 from app.settings import Settings, reveal
 from rainfront.domain import make_domain
 from rainfront.errors import InputError
-from rainfront.synthetic import synthetic_scan
+from rainfront.synthetic import synthetic_readings, synthetic_scan
 from rainfront.times import HOUR_S, Time
 
 if TYPE_CHECKING:
@@ -27,13 +28,14 @@ _SCANS_FOR_MOTION = 2
 
 def serve_storms(settings: Settings) -> None:
     """Always on a database of its own, so that made-up rain never reaches a real one."""
-    listener = service.listen(settings)
     with tempfile.TemporaryDirectory(prefix="rainfront-demo-") as folder:
         own = {"data_dir": Path(folder), "database_url": None, "redis_url": None}
+        settings = settings.model_copy(update=own)
+        listener = service.listen(settings)
         feeding = threading.Thread(
             target=_feed, args=(service.local_url(listener), settings), daemon=True
         )
-        service.serve(settings.model_copy(update=own), {DEMO.name: DEMO}, listener, feeding.start)
+        service.serve(settings, {DEMO.name: DEMO}, listener, feeding.start)
 
 
 def feed_storms(url: str, settings: Settings) -> None:
@@ -49,10 +51,13 @@ def _feed(url: str, settings: Settings) -> None:
     if not feed.describe()["synthetic"]:
         raise InputError(f'{url}: domain demo is for real rain; give it preset = "demo"')
     sent_until = DEMO.tick_at_or_before(time.time())
-    past_hour = DEMO.history_times(sent_until)
+    past_hour = DEMO.forecast_times(
+        sent_until - HOUR_S - 2 * DEMO.step_s, 2 + HOUR_S // DEMO.step_s
+    )
+    feed.add_watches(demo_watches(DEMO, sent_until))
     # The newest go first, so that a current nowcast does not wait for the hour before it.
     _send(feed, past_hour[-_SCANS_FOR_MOTION:], DEMO.step_s)
-    logger.info("SYNTHETIC storms, not real rain: %s", feed.latest_url)
+    logger.info("SYNTHETIC storms, not real rain: open %s/", url.rstrip("/"))
     _send(feed, past_hour[:-_SCANS_FOR_MOTION], DEMO.step_s)
     while True:
         time.sleep(1)
@@ -65,4 +70,5 @@ def _feed(url: str, settings: Settings) -> None:
 def _send(feed: "Feed", ends: Sequence[Time], period_s: int) -> None:
     for end in ends:
         feed.send(synthetic_scan(DEMO.grid, end, period_s))
+    feed.send(synthetic_readings(DEMO.grid, DEMO.ticks(ends[0] - period_s, ends[-1])))
     feed.finish()
