@@ -24,6 +24,7 @@ from rainfront.watches.settings import AlertSettings
 
 MAX_PERIOD_MIN = 60
 MAX_VERIFY_LEVELS = 12
+SMALL_GRID_CELLS = 40_000
 
 PRESETS: dict[str, dict[str, Any]] = {
     "guizhou": {"grid": Grid(x_first=103.5, y_first=24.5, dx=0.125, dy=0.125, columns=53, rows=41)},
@@ -82,6 +83,10 @@ def _check_sources(sources: dict[str, Source]) -> dict[str, Source]:
 Sources = Annotated[dict[_Name, Source], AfterValidator(_check_sources)]
 
 
+def _config_folder(info: ValidationInfo) -> Path:
+    return ((info.context or {}).get("config_folder") or Path()).absolute()
+
+
 class Domain(Section):
     name: _Name
     grid: Grid
@@ -99,6 +104,8 @@ class Domain(Section):
         default_factory=lambda known: max(15, 3 * known.get("step_min", 6)), gt=0, le=1440
     )
     drop_folder: Path | None = None
+    # Files or globs of other gridded variables, for networks that take them.
+    covariates: tuple[Path, ...] = ()
     gauges: GaugeSettings = GaugeSettings()
     radar: RadarSettings = RadarSettings()
     verify: VerifySettings = VerifySettings()
@@ -117,7 +124,12 @@ class Domain(Section):
     @field_validator("drop_folder")
     @classmethod
     def _anchor_drop_folder(cls, path: Path | None, info: ValidationInfo) -> Path | None:
-        return path and ((info.context or {}).get("config_folder") or Path()).absolute() / path
+        return path and _config_folder(info) / path
+
+    @field_validator("covariates")
+    @classmethod
+    def _anchor_covariates(cls, paths: tuple[Path, ...], info: ValidationInfo) -> tuple[Path, ...]:
+        return tuple(_config_folder(info) / path for path in paths)
 
     @model_validator(mode="after")
     def _check_rhythm(self) -> Self:
@@ -151,8 +163,10 @@ class Domain(Section):
 
     @property
     def history_steps(self) -> int:
-        """How many frames a forecaster is given: an hour, and at least ten."""
-        return max(10, 60 // self.step_min)
+        """How many frames a forecaster is given: an hour and at least ten, or three hours where
+        the grid is small, as those of gauges are."""
+        small = self.grid.rows * self.grid.columns <= SMALL_GRID_CELLS
+        return max(10, (180 if small else 60) // self.step_min)
 
     def tick_at_or_before(self, time: float) -> Time:
         """Ticks are the times at which frames end and nowcasts are issued."""
