@@ -171,6 +171,7 @@ def test_superseded_revisions_go_once_no_nowcast_names_them(start_sqlite):
     prune(service)
     assert revisions() == [1, 2]
     send_hours(service, range(13, 22))
+    service.wait(300)
     prune(service)
     assert revisions() == [2]
     assert service.frame_rates(0).max() == 2
