@@ -110,7 +110,7 @@ def _is_newest(connection: Connection, stored: StoredDomain, new: Board) -> bool
 
 def _unedited(connection: Connection, stored: StoredDomain, survey: Survey) -> list[DrawnWatch]:
     """An edit that came during the evaluation has ordered its own."""
-    digests = {each.digest for each in watches.listed(connection, stored).values()}
+    digests = watches.digests(connection, stored)
     return [each for each in survey.drawn if each.digest in digests]
 
 

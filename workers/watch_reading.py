@@ -49,7 +49,7 @@ def survey_of(database: Database, stored: StoredDomain) -> Survey:
     earlier = earlier if earlier and earlier.domain == stored.domain else None
     known = {each.digest: each for each in earlier.drawn} if earlier else {}
     with database.read() as connection:
-        digests = {each.digest: key for key, each in watches.listed(connection, stored).items()}
+        digests = watches.digests(connection, stored)
         if earlier and digests.keys() == known.keys():
             return earlier
         rows = watches.load(connection, stored, [digests[new] for new in digests.keys() - known])

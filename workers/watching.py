@@ -16,7 +16,7 @@ from rainfront.storage.jobs import Job, Kind
 from rainfront.storage.nowcasts import Nowcast
 from rainfront.storage.watches import Listed, Origin
 from rainfront.watches.alerts import blinded
-from rainfront.watches.definitions import MAX_WATCHES, DrawnWatch, count_cells, read_watch_file
+from rainfront.watches.definitions import DrawnWatch, check_count, count_cells, read_watch_file
 from rainfront.watches.sight import why_stale
 from workers import watch_evaluation
 from workers.backend import Backend
@@ -126,8 +126,8 @@ def blind_watches(connection: Connection, stored: StoredDomain) -> dict[str, boo
     board = watches.read_board(connection, stored)
     stale_reason = why_stale(stored.domain, board.issue_time, domain_now(connection, stored))
     return {
-        key: any(sight.blind_reason for sight in board.sights_of(each.digest, 1, stale_reason))
-        for key, each in watches.listed(connection, stored).items()
+        key: any(sight.blind_reason for sight in board.sights_of(digest, 1, stale_reason))
+        for digest, key in watches.digests(connection, stored).items()
     }
 
 
@@ -201,8 +201,7 @@ def _check_allowed(
 
 
 def _check_limits(entries: Mapping[str, Listed]) -> None:
-    if len(entries) > MAX_WATCHES:
-        raise TooLargeError(f"a domain has at most {MAX_WATCHES:,} watches")
+    check_count(len(entries))
     if sum(each.cells for each in entries.values()) > MAX_WATCHED_CELLS:
         raise TooLargeError(f"a domain's watches cover at most {MAX_WATCHED_CELLS:,} cells in all")
 

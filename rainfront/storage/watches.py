@@ -51,6 +51,11 @@ def listed(connection: Connection, stored: StoredDomain) -> dict[str, Listed]:
     return {key: Listed(*rest) for key, *rest in connection.execute(query).all()}
 
 
+def digests(connection: Connection, stored: StoredDomain) -> dict[str, str]:
+    """The id of each watch, by its digest."""
+    return dict(connection.execute(select(watches.c.digest, watches.c.id).where(_of(stored))).all())
+
+
 def load(
     connection: Connection,
     stored: StoredDomain,

@@ -1,6 +1,7 @@
 """The cells of many watches side by side, so that one array operation serves them all."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,9 +12,15 @@ from rainfront.watches.areas import Footprint
 Window = tuple[slice, slice]
 
 
-class Cells:
-    """`values` are one number for each cell of each footprint, in their order."""
+class Step(NamedTuple):
+    """One value for each cell of each footprint, in their order."""
 
+    rates_mm_h: Floats  # 0 where there is none
+    missing: Mask
+    unknown: Mask  # those, and the rates that stand in for a probability
+
+
+class Cells:
     def __init__(self, footprints: Sequence[Footprint], window: Window) -> None:
         """Fields will be given for the `window` of the grid, which holds every footprint."""
         rows, columns = window
@@ -28,30 +35,32 @@ class Cells:
     def __len__(self) -> int:
         return len(self._flat)
 
-    def pick(self, field: Floats) -> tuple[Floats, Mask]:
-        """The values, with 0 for unknown ones, and which those are."""
-        values = field.take(self._flat, mode="wrap")  # all are in range; "wrap" skips the check
-        unknown = np.isnan(values)
-        np.copyto(values, 0, where=unknown)
-        return values, unknown
+    def pick(self, field: Floats) -> Step:
+        rates = field.take(self._flat, mode="wrap")  # all are in range; "wrap" skips the check
+        missing = np.isnan(rates)
+        np.copyto(rates, 0, where=missing)
+        return Step(rates, missing, missing)
 
     def greatest(self, values: Floats) -> Floats:
         return np.maximum.reduceat(values, self._starts)
 
-    def sample(self, values: Floats, unknown: Mask, statistic: str) -> Floats:
-        """(2, footprint): the mean or maximum of the known part, and the unknown share."""
-        hidden = np.add.reduceat(self._weights * unknown, self._starts) if unknown.any() else 0
+    def sample(self, step: Step, statistic: str) -> Floats:
+        """(2, footprint): the mean or maximum of the rates there are, and the unknown share."""
         if statistic == "max":
-            found = self.greatest(values)
+            found = self.greatest(step.rates_mm_h)
         else:
-            total = np.add.reduceat(self._weights * values, self._starts)
-            found = total / np.maximum(self._inside - hidden, 1e-6)
-        return np.array([found, np.minimum(hidden + self._outside, 1)])
+            share = self._weighed(~step.missing) if step.missing.any() else self._inside
+            found = self._weighed(step.rates_mm_h) / np.where(share > 0, share, 1)
+        unknown = self._weighed(step.unknown) if step.unknown.any() else 0
+        return np.array([found, np.minimum(unknown + self._outside, 1)])
+
+    def _weighed(self, values: Floats | Mask) -> Floats:
+        return np.add.reduceat(self._weights * values, self._starts)
 
     def forecast_steps(
         self, forecast: Forecast, steps: int, probability: float | None
-    ) -> Iterator[tuple[Floats, Mask]]:
-        """As `pick`, for each step. With a `probability`, the rain that is reached with it."""
+    ) -> Iterator[Step]:
+        """With a `probability`, the rain that is reached with it."""
         fields = forecast.frames.rates_mm_h[:steps]
         if probability is None:
             yield from map(self.pick, fields)
@@ -70,19 +79,18 @@ class Cells:
             yield from (hour.take(on_mesh) for hour in chances.total_reached(probability))
 
 
-def _scaled(steps: list[tuple[Floats, Mask]], wanted: Floats) -> list[tuple[Floats, Mask]]:
+def _scaled(steps: list[Step], wanted: Floats) -> list[Step]:
     """Change an hour's rates in place so that they sum to `wanted`, where that is known.
 
     More rain is spread evenly: in proportion, a trace in one step would become a cloudburst.
     """
-    present = sum((rates for rates, _ in steps), np.float32(0))
+    present = sum((step.rates_mm_h for step in steps), np.float32(0))
     unstated = np.isnan(wanted)
     wanted = np.where(unstated, present, wanted)
     kept = np.minimum(wanted / np.maximum(present, 1e-6), 1)
     added = np.maximum(wanted - present, 0) / len(steps)
-    for rates, unknown in steps:
+    for rates, missing, _ in steps:
         rates *= kept
         rates += added
-        unknown |= unstated
-        np.copyto(rates, 0, where=unknown & ~unstated)
-    return steps
+        np.copyto(rates, 0, where=missing)
+    return [step._replace(unknown=step.missing | unstated) for step in steps]

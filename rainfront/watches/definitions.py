@@ -13,7 +13,7 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 from rainfront.domain import Domain, describe_invalid
 from rainfront.errors import InputError, TooLargeError
 from rainfront.watches.areas import Geometry, footprint, to_shape
-from rainfront.watches.rules import ID_PATTERN, Rule, Rules
+from rainfront.watches.rules import NOT_IN_ID, Rule, Rules
 
 MAX_WATCHES = 2000
 MAX_GAUGES = 200
@@ -77,13 +77,17 @@ def read_watches(collection: object, domain: Domain) -> list[DrawnWatch]:
         features = WatchCollection.model_validate(collection).features
     except ValidationError as error:
         raise InputError(describe_invalid(error)[:500]) from None
-    if len(features) > MAX_WATCHES:
-        raise TooLargeError(f"a domain has at most {MAX_WATCHES:,} watches")
+    check_count(len(features))
     drawn = [read_watch(feature, domain) for feature in features]
     for watch_id, count in Counter(each.watch.id for each in drawn).most_common(1):
         if count > 1:
             raise InputError(f"{count} watches have the id {watch_id}; give each its own")
     return drawn
+
+
+def check_count(watches: int) -> None:
+    if watches > MAX_WATCHES:
+        raise TooLargeError(f"a domain has at most {MAX_WATCHES:,} watches")
 
 
 def read_watch_file(domain: Domain) -> list[DrawnWatch]:
@@ -105,8 +109,8 @@ def read_watch_file(domain: Domain) -> list[DrawnWatch]:
 def read_watch(feature: WatchFeature, domain: Domain) -> DrawnWatch:
     written = feature.properties or WatchProperties.model_validate({})
     label = next((str(each) for each in (feature.id, written.id) if each is not None), None)
-    watch_id = re.sub(r"[^\w.-]+", "-", label or written.name or "").lstrip("-.")[:64]
-    if not re.match(ID_PATTERN, watch_id):
+    watch_id = re.sub(f"[{NOT_IN_ID}]+", "-", label or written.name or "").lstrip("-.")[:64]
+    if not watch_id:
         raise InputError("each watch needs an id, or a name with a letter or digit in it")
     try:
         shape = shapely.orient_polygons(to_shape(feature.geometry))

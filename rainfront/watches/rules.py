@@ -12,14 +12,17 @@ MAX_WINDOW_MIN = 72 * 60
 # An alert holds while the total is at least this share of its threshold.
 HOLD_SHARE = 0.8
 
-ID_PATTERN = r"^\w[\w.-]{0,63}$"
+# Controls, spaces, and ASCII's punctuation but for _ . and -. Every script's letters are welcome.
+NOT_IN_ID = r"\x00-\x2c/:-@\[-^`{-\xa0"
+ID_PATTERN = rf"^[^{NOT_IN_ID}.-][^{NOT_IN_ID}]{{0,63}}$"
 
 Severity: TypeAlias = Literal["minor", "moderate", "severe", "extreme"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
 
 def _rising(thresholds_mm: dict[Severity, float]) -> dict[Severity, float]:
-    ordered = {name: thresholds_mm[name] for name in SEVERITIES if name in thresholds_mm}
+    """Rounded as totals are."""
+    ordered = {name: round(thresholds_mm[name], 2) for name in SEVERITIES if name in thresholds_mm}
     if list(ordered.values()) != sorted(set(ordered.values())):
         raise ValueError(f"each must exceed the one before, in the order {', '.join(SEVERITIES)}")
     return ordered

@@ -10,17 +10,17 @@ from itertools import chain, islice, repeat
 
 import numpy as np
 
-from rainfront.arrays import Floats, Integers, Mask
+from rainfront.arrays import Floats, Integers
 from rainfront.frames import Forecast
 from rainfront.times import MINUTE_S, Time
 from rainfront.watches.areas import Footprint
-from rainfront.watches.cells import Cells, Window
+from rainfront.watches.cells import Cells, Step, Window
 from rainfront.watches.rules import HOLD_SHARE, Finding, Rule
 
 
 @dataclass(frozen=True)
 class Past:
-    """The frames up to `time`. A key stands for one revision, so what it gave can be kept."""
+    """The frames up to `time`. A key names one revision of one, so what it gave can be kept."""
 
     time: Time
     keys: Sequence[Hashable | None]  # one step apart, newest first; None for a missing frame
@@ -79,9 +79,9 @@ class Panel:
         samples = self._observed_samples(past, memory)
         sliding = self._sliding_sums(past, memory, steps) if self._statistic == "max" else None
         for step in self._future(forecast, steps):
-            samples.append(self._cells.sample(*step, self._statistic))
+            samples.append(self._cells.sample(step, self._statistic))
             if sliding:
-                sliding.add(step[0])
+                sliding.add(step.rates_mm_h)
         rates_mm_h, unknown = np.stack(samples, axis=1)
         ends = self.depth + np.arange(steps + 1)[:, None]
         starts = np.maximum(ends - self._length, np.where(self._has_past, 0, self.depth))
@@ -91,7 +91,7 @@ class Panel:
             sums = _window_sums(rates_mm_h, starts, ends, self._column)
         hidden = _window_sums(unknown, starts, ends, self._column) / np.maximum(ends - starts, 1e-9)
         in_reach = ends <= self.depth + self._ahead
-        totals_mm = np.round(sums.astype(float) * self._step_min / 60 * in_reach, 2)
+        totals_mm = np.round(sums.astype(float).clip(0) * self._step_min / 60 * in_reach, 2)
         # Rounded down, so that the smallest gap shows.
         known = np.floor(1000 * (1 - (hidden * in_reach).max(axis=0)) + 1e-9).clip(0) / 1000
         return self._describe(past.time, totals_mm, known, rates_mm_h, starts)
@@ -126,20 +126,21 @@ class Panel:
         return [memory.samples.get(key, missing) for key in reversed(keys)]
 
     def _sample(self, field: Floats) -> Floats:
-        return self._cells.sample(*self._cells.pick(field), self._statistic)
+        return self._cells.sample(self._cells.pick(field), self._statistic)
 
-    def _future(self, forecast: Forecast | None, steps: int) -> Iterator[tuple[Floats, Mask]]:
+    def _future(self, forecast: Forecast | None, steps: int) -> Iterator[Step]:
         """Steps beyond the forecast's horizon are unknown."""
         probability, cells = self._rules[0].probability, len(self._cells)
         given = self._cells.forecast_steps(forecast, steps, probability) if forecast else ()
-        return islice(chain(given, repeat((np.zeros(cells, "f4"), np.ones(cells, bool)))), steps)
+        beyond = Step(np.zeros(cells, np.float32), *[np.ones(cells, bool)] * 2)
+        return islice(chain(given, repeat(beyond)), steps)
 
     def _sliding_sums(self, past: Past, memory: _Memory, steps: int) -> "_SlidingSums":
         length, keys = float(self._length[0]), past.keys[: self.depth]
         held = memory.cell_rates
 
         def rates_of(key: Hashable) -> Floats:
-            return held[key] if key in held else self._cells.pick(past.load(key))[0]
+            return held[key] if key in held else self._cells.pick(past.load(key)).rates_mm_h
 
         backs = [back for back in range(max(0, int(length) - steps), len(keys)) if keys[back]]
         memory.cell_rates = {keys[back]: rates_of(keys[back]) for back in backs}

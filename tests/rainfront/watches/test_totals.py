@@ -28,15 +28,18 @@ def forecast_of(fields, chances=None):
 
 
 def past_of(fields, now=0, reads=None):
-    """Oldest first; a frame's key is its content."""
+    """Oldest first; a frame's key is its place and its content."""
 
     def load(key):
         if reads is not None:
             reads.append(key)
-        return np.frombuffer(key, np.float32).reshape(GRID.shape)
+        return np.frombuffer(key[1], np.float32).reshape(GRID.shape)
 
-    keys = [None if each is None else np.float32(each).tobytes() for each in fields[::-1]]
-    return Past(now, keys + [None] * 800, load)
+    keys = [
+        None if each is None else (place, np.float32(each).tobytes())
+        for place, each in enumerate(fields)
+    ]
+    return Past(now, keys[::-1] + [None] * 800, load)
 
 
 def find(checked, observed, expected, chances=None, area=AREA):
