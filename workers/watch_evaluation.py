@@ -1,34 +1,34 @@
-"""The jobs that evaluate watches: on a nowcast, on the gauges alone, and in hindsight."""
+"""The jobs that evaluate watches: on a nowcast, or on the gauges alone."""
 
+import logging
 import time
-from collections.abc import Iterator
 
 from sqlalchemy import Connection
 
 from rainfront.clock import SKEW_S
 from rainfront.domain import Domain
-from rainfront.storage import alerts, jobs, watch_truth, watches
+from rainfront.storage import alerts, jobs, watches
 from rainfront.storage.database import Database
 from rainfront.storage.domains import StoredDomain, read_clock
 from rainfront.storage.jobs import Job
 from rainfront.storage.nowcasts import Nowcast
-from rainfront.times import MINUTE_S, Time
+from rainfront.times import MINUTE_S
 from rainfront.watches.alerts import (
     Alert,
     Evidence,
     Occasion,
     advance,
     blind_reason,
+    blinded,
     status_of,
 )
-from rainfront.watches.definitions import DrawnWatch
+from rainfront.watches.definitions import DrawnWatch, Watch
 from rainfront.watches.rules import Finding
-from rainfront.watches.scoring import Spell, extended
-from rainfront.watches.sight import Board, Sight, why_stale, why_unsure
+from rainfront.watches.sight import NOT_EVALUATED, Board, Sight, why_stale, why_unsure
 from rainfront.watches.survey import RuleKey, Survey
-from workers.watch_reading import at_gauges, on_grid, survey_of
+from workers.watch_reading import AtGauges, at_gauges, on_grid, survey_of
 
-_STEPS_PER_JOB = 30
+logger = logging.getLogger(__name__)
 
 
 def evaluate_nowcast(
@@ -56,16 +56,30 @@ def evaluate_nowcast(
         ledger = _Ledger(connection, stored, _occasion(domain, now, nowcast, follows_gap=gap))
         sights: dict[str, list[Sight]] = {}
         for drawn in _unedited(connection, stored, survey):
-            for rule in drawn.watch.rules:
-                key = drawn.watch.id, rule.id
-                found, unsure = gridded.get(key), gauged.unsure.get(key, frozenset())
-                reason = stale_reason or why_unsure(drawn.watch, found, unsure)
-                evidence = Evidence(
-                    drawn.watch, rule, found, gauged.findings.get(key), reason, unsure
-                )
-                sights.setdefault(drawn.digest, []).append(_sight(ledger.weigh(evidence), evidence))
+            try:
+                sights[drawn.digest] = _weigh(ledger, drawn.watch, gridded, gauged, stale_reason)
+            except Exception:
+                logger.exception("watch %s could not be evaluated, and is blind", drawn.watch.id)
+        ledger.blind_the_rest()
         watches.save_board(connection, stored, Board(board.issue_time, board.job_id, sights))
         ledger.close(job)
+
+
+def _weigh(
+    ledger: "_Ledger",
+    watch: Watch,
+    gridded: dict[RuleKey, Finding],
+    gauged: AtGauges,
+    stale_reason: str | None,
+) -> list[Sight]:
+    sights = []
+    for rule in watch.rules:
+        key = watch.id, rule.id
+        found, unsure = gridded.get(key), gauged.unsure.get(key, frozenset())
+        reason = stale_reason or why_unsure(watch, found, unsure)
+        evidence = Evidence(watch, rule, found, gauged.findings.get(key), reason, unsure)
+        sights.append(_sight(ledger.weigh(evidence), evidence))
+    return sights
 
 
 def evaluate_gauges(database: Database, stored: StoredDomain, job: Job, now: float) -> None:
@@ -144,53 +158,19 @@ class _Ledger:
                 self._standing[alert.watch_id, alert.rule.id] = alert
 
     def weigh(self, evidence: Evidence) -> Alert | None:
-        old = self._standing.get((evidence.watch.id, evidence.rule.id))
-        new = advance(old, evidence, self._occasion)
+        key = evidence.watch.id, evidence.rule.id
+        new = advance(self._standing.get(key), evidence, self._occasion)
+        old = self._standing.pop(key, None)
         if new is not None and new is not old:
             is_news = old is None or new.version > old.version
             (self._published if is_news else self._silent).append(new)
         return new
 
+    def blind_the_rest(self) -> None:
+        """Those that have not been weighed."""
+        sighted = (alert for alert in self._standing.values() if not alert.blind_reason)
+        self._published += [blinded(each, NOT_EVALUATED, self._occasion.now) for each in sighted]
+
     def close(self, job: Job) -> None:
         alerts.save(self._sql, self._name, self._published, self._silent)
         jobs.finish(self._sql, job, {"alert_changes": len(self._published)})
-
-
-def record_truth(database: Database, stored: StoredDomain, job: Job) -> None:
-    """Go on through the settled frames, noting when each rule's total was reached."""
-    survey, step_s = survey_of(database, stored), stored.domain.step_s
-    with database.read() as connection:
-        since = {key: each.since_time for key, each in watches.listed(connection, stored).items()}
-        after = max(
-            watch_truth.verified_time(connection, stored) or 0, min(since.values(), default=0)
-        )
-        steps = watch_truth.settled_steps(connection, stored, after, _STEPS_PER_JOB)
-        open_spells = watch_truth.spells(connection, stored, after, after)
-    last, changed = {key: each[-1] for key, each in open_spells.items()}, {}
-    for step in steps:
-        for key, spell in _truth_at(database, stored, survey, step):
-            if step > since.get(key[0], step):
-                last[key] = spell = extended(last.get(key), spell, step_s)
-                changed[key, spell.start] = key, spell
-    with database.write() as connection:
-        if steps:
-            watch_truth.save(connection, stored, changed.values(), steps[-1])
-        if len(steps) == _STEPS_PER_JOB:
-            jobs.add(connection, stored.id, "verify", job.payload)
-        jobs.finish(connection, job, {"steps": len(steps)})
-
-
-def _truth_at(
-    database: Database, stored: StoredDomain, survey: Survey, step: Time
-) -> Iterator[tuple[RuleKey, Spell]]:
-    """Less the rules of which it is not known."""
-    gridded = on_grid(database, stored, survey, step, None)
-    gauged = at_gauges(database, stored, survey, step, hindsight=True)
-    for watch in (each.watch for each in survey.drawn):
-        for rule in watch.rules:
-            key = watch.id, rule.id
-            found: list[Finding | None] = [gridded.get(key), gauged.findings.get(key)]
-            if onsets := [each.onset_time for each in found if each and each.onset_time]:
-                yield key, Spell(min(onsets), step, reached=True)
-            elif not why_unsure(watch, found[0], gauged.unsure.get(key, frozenset())):
-                yield key, Spell(step, step, reached=False)

@@ -18,7 +18,7 @@ from rainfront.storage.watches import Listed, Origin
 from rainfront.watches.alerts import blinded
 from rainfront.watches.definitions import DrawnWatch, check_count, count_cells, read_watch_file
 from rainfront.watches.sight import why_stale
-from workers import watch_evaluation
+from workers import watch_evaluation, watch_hindsight
 from workers.backend import Backend
 from workers.child import Child
 
@@ -29,7 +29,7 @@ def run(backend: Backend, _: Child, stored: StoredDomain, job: Job) -> None:
     """A job with "watching" in its payload."""
     database, cause = backend.database, job.payload["watching"]
     if cause == "truth":
-        watch_evaluation.record_truth(database, stored, job)
+        watch_hindsight.record_truth(database, stored, job)
         return
     with database.read() as connection:
         now = job.payload.get("time") or domain_now(connection, stored)

@@ -120,15 +120,16 @@ def test_a_job_that_fails_at_its_last_step_raises_the_alert_once(service, monkey
 
 
 def test_a_faulty_watch_costs_neither_the_nowcast_nor_the_other_watches(service, monkeypatch):
-    findings = Panel.findings
-    monkeypatch.setattr(Panel, "findings", lambda panel, *a: findings(panel, *a[: panel.depth]))
+    monkeypatch.setattr(Panel, "_sliding_sums", lambda *_: 1 / 0)  # only a maximum needs them
     put_watch(service, {**SHORT, "window_min": 6, "statistic": "max"}, watch_id="failing")
-    put_watch(service, watch_id="garbled")
+    put_watch(service, SHORT, watch_id="garbled")
+    alerting(service)
     with service.backend.database.write() as connection:
         garbled = update(watch_table).where(watch_table.c.id == "garbled")
         connection.execute(garbled.values(geometry="{", digest="other"))
-    assert [each["watch_id"] for each in standing(alerting(service))] == ["valley"]
-    assert service.issued() == [0, 6]
+    rain(service, [120], 12)
+    blind = {each["watch_id"]: each["blind"] for each in standing(service)}
+    assert (blind, service.issued()) == ({"valley": False, "garbled": True}, [0, 6, 12])
     assert service.get("alerts")["blind_watches"] == ["failing", "garbled"]
 
 

@@ -31,6 +31,12 @@ def test_a_watch_can_be_put_back_as_it_was_read(service):
     assert service.http.get(f"{D}/watches/valley").status_code == 404
 
 
+def test_an_id_may_be_in_any_script(service):
+    put_watch(service, watch_id="गंगा-1")
+    assert ids(service) == ["गंगा-1"]
+    assert service.http.put(f"{D}/watches/a%00b", json=feature()).status_code == 422
+
+
 @pytest.mark.parametrize(
     ("sent", "cause"),
     [
