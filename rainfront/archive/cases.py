@@ -99,7 +99,8 @@ class ArchiveCases(ArchiveFrames):
         return Truth(observed, GaugeTruth(stations, rates_mm_h) if stations else None)
 
     def _stacked(self, times: range, frames: list[Frame | None]) -> Frames:
-        return stack_frames(self.domain.grid, self.domain.step_min, times, [f for f in frames if f])
+        domain, made = self.domain, list(filter(None, frames))
+        return stack_frames(domain.grid, domain.step_min, times, made, self.covariates)
 
     def _load(self, issue_times: list[Time]) -> None:
         domain = self.domain

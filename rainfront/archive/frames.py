@@ -10,6 +10,7 @@ from rainfront.archive.notes import GaugeNotes
 from rainfront.archive.observed import ArchiveObserved
 from rainfront.archive.stream import LONGEST_PERIOD_S, Archive
 from rainfront.arrays import Integers
+from rainfront.covariates import Covariates
 from rainfront.domain import Domain
 from rainfront.errors import InputError
 from rainfront.frames import Frame, Frames, stack_frames
@@ -27,6 +28,7 @@ class ArchiveFrames:
         self.longest_period_s = LONGEST_PERIOD_S if archive.stations else int(periods_s.max())
         self.times: Integers = np.union1d(archive.gauge_times, self.observed.scan_ends)
         self.notes = GaugeNotes(domain)
+        self.covariates = Covariates(domain.grid, domain.covariates, archive.paths)
         self._history: dict[Time, Frame | None] = {}
 
     def frames(self) -> Iterator[Frame]:
@@ -47,7 +49,7 @@ class ArchiveFrames:
         made = {frame.time: frame for frame in framing.frames(settled=False)}
         self._history = {time: history.get(time) or made.get(time) for time in times}
         frames = [frame for frame in self._history.values() if frame is not None]
-        return stack_frames(domain.grid, domain.step_min, times, frames)
+        return stack_frames(domain.grid, domain.step_min, times, frames, self.covariates)
 
     def latest_issue_time(self) -> Time:
         """The time of the last scan or frame, leaving aside one station whose clock runs ahead."""

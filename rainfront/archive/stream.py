@@ -49,6 +49,10 @@ class Archive:
         self.times = _union([self.gauge_times, self.scan_times])
 
     @property
+    def paths(self) -> list[Path]:
+        return [file.path for file in self._files.files]
+
+    @property
     def name(self) -> str:
         """For messages."""
         first, *others = self._files.files

@@ -27,7 +27,7 @@ def read(file: RadarFile) -> SingleScan:
     # Files that lie beside it must not change what it says.
     with rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR", GDAL_PAM_ENABLED="NO"):
         raster = file.closing.enter_context(rasterio.open(file.path.absolute(), driver="GTiff"))
-        grid, tags = _grid(raster, file), _tags(raster)
+        grid, tags = raster_grid(raster, file.settings.crs), _tags(raster)
     if raster.count != 1:
         raise InputError(
             f"a TIFF of {raster.count} bands; rain or reflectivity must be its only one"
@@ -52,14 +52,14 @@ def read(file: RadarFile) -> SingleScan:
     return SingleScan("GeoTIFF", grid, measure, file.settings, load=load, time=time)
 
 
-def _grid(raster: rasterio.DatasetReader, file: RadarFile) -> Grid:
+def raster_grid(raster: rasterio.DatasetReader, default_crs: str | None) -> Grid:
     for shape in raster.shape, raster.block_shapes[0]:
         check_shape(shape)
     place = raster.transform
     if place.is_identity or place.b or place.d:
         raise InputError("the TIFF has no place on the map, or a rotated one")
     code = raster.crs and raster.crs.to_epsg(confidence_threshold=100)
-    crs = f"EPSG:{code}" if code else raster.crs.to_wkt() if raster.crs else file.settings.crs
+    crs = f"EPSG:{code}" if code else raster.crs.to_wkt() if raster.crs else default_crs
     if not crs:
         raise lacking("no CRS", "crs")
     return grid_from_corner(crs, (place.c, place.f), (place.a, place.e), raster.shape)
