@@ -9,13 +9,11 @@ import torch
 
 from benchmarks.optical_flow import DRY_DB, LEAD_STEPS, first_hour, motion, nowcasts
 from benchmarks.timing import best_times_s, report_speedup
-from models.card import ONNX_FILE
 from models.catalog import choose
 from models.networks import build
 from models.preparation import Case
 from models.run import make_forecast
 from models.runtime.network import NetworkForecaster
-from models.runtime.recurrence import load
 from rainfront.arrays import Floats
 from rainfront.domain import make_domain
 from rainfront.frames import WET_MM_H, Frames
@@ -61,9 +59,8 @@ def beside_torch(model: str, past: Frames) -> bool:
     served = choose(model, past, lead_steps)
     assert isinstance(served, NetworkForecaster)
     card = served.card
-    assert card.graph
     case = Case(card.view, past, lead_steps)
-    exported = load((served.folder / ONNX_FILE).read_bytes(), card.graph)
+    exported = served.recurrence
     network = build(model, guided=card.view.moving, **card.sizes.model_dump())
     network = network.to(exported.device, memory_format=torch.channels_last).eval()
 

@@ -1,4 +1,4 @@
-"""The recurrent architectures by name. `models.networks` builds them; this needs no torch."""
+"""The architectures by name. `models.networks` builds them; this needs no torch."""
 
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -22,6 +22,11 @@ ARCHITECTURES = {
     "sa-convlstm": Architecture("sa-convlstm", "sa-convlstm", "ConvLSTM with self-attention"),
     "samm-mim": Architecture("st-lstm", "samm-mim", "MIM with a self-attention memory (SAMM)"),
     "samm-predrnn": Architecture("samm-st", "samm-st", "PredRNN with a self-attention memory"),
+}
+OWN = "rainfront"
+DESCRIPTIONS = {
+    OWN: "A U-Net that turns several extrapolations into probabilities, and those into rain",
+    **{name: each.description for name, each in ARCHITECTURES.items()},
 }
 
 

@@ -3,6 +3,7 @@
 A model folder holds `card.json` and `model.onnx`. Reading a card loads no model.
 """
 
+import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -19,6 +20,8 @@ from rainfront.section import Section
 
 CARD_FILE = "card.json"
 ONNX_FILE = "model.onnx"
+# The channel of the time of day and of the year. Any other is a gridded variable.
+CLOCK = "clock"
 
 
 class Normalisation(Section):
@@ -36,6 +39,14 @@ class Normalisation(Section):
         return (np.expm1(values) if self.kind == "log" else values) * np.float32(self.scale_mm_h)
 
 
+class Channel(Section):
+    """A further input of a model for one domain, with its mean and spread in training."""
+
+    name: str = Field(min_length=1, max_length=64)
+    mean: float = 0
+    spread: PositiveFloat = 1
+
+
 class View(Section):
     """How the network sees the rain. The defaults are the papers' way: the frames as they are."""
 
@@ -47,6 +58,9 @@ class View(Section):
     step_min: PositiveInt | None = None
     past_steps: int = Field(10, ge=1, le=60)
     normalisation: Normalisation = Normalisation()
+    # The network reads `models.outlook`'s fields, and gives probabilities in one pass.
+    outlook: bool = False
+    channels: tuple[Channel, ...] = ()
 
 
 class Fit(Section):
@@ -110,7 +124,7 @@ class Curve(Section):
 
 
 class Validation(Section):
-    """Scores by name, on the same cases. `auto` compares `mean_ets` and `rmse_mm`."""
+    """Scores by name, on the same cases. `auto` compares `mean_ets`."""
 
     cases: int = Field(ge=0)
     network: dict[str, float | None]
@@ -121,12 +135,6 @@ class Validation(Section):
         """The network's mean ETS less optical flow's; 0 if either is undefined."""
         own, other = self.network.get("mean_ets"), self.optical_flow.get("mean_ets")
         return 0 if own is None or other is None else own - other
-
-    @property
-    def beats_optical_flow(self) -> bool:
-        """In ETS and in RMSE: calibration alone can raise the first by inflating the rain."""
-        own, other = self.network.get("rmse_mm"), self.optical_flow.get("rmse_mm")
-        return self.gain > 0 and own is not None and other is not None and own <= other
 
 
 class Graph(Section):
@@ -146,6 +154,8 @@ class Card(Section):
     fit: Fit
     # In order of lead; the last also serves all later leads.
     calibration: tuple[Curve, ...] = ()
+    # For each hour and level of an outlook, the probability from which that much is forecast.
+    cutoffs: tuple[tuple[Annotated[float, Field(gt=0, lt=1)], ...], ...] = ()
     command: str = ""
     # The data and the course of training, for people to read.
     training: dict[str, JsonValue] = Field(default_factory=dict)
@@ -168,3 +178,10 @@ def write_card(card: Card, folder: Path) -> None:
     draft = folder / f"{CARD_FILE}.part"
     draft.write_text(card.model_dump_json(indent=2) + "\n", encoding="utf-8")
     draft.replace(folder / CARD_FILE)
+
+
+def read_onnx(folder: Path, card: Card) -> bytes:
+    onnx_bytes = (folder / ONNX_FILE).read_bytes()
+    if card.graph is None or hashlib.sha256(onnx_bytes).hexdigest() != card.graph.sha256:
+        raise ValueError(f"{ONNX_FILE} is corrupt: it does not match its card's checksum")
+    return onnx_bytes

@@ -7,7 +7,7 @@ import os
 from functools import cache, lru_cache
 from pathlib import Path
 
-from models.architectures import ARCHITECTURES
+from models.architectures import DESCRIPTIONS, OWN
 from models.card import CARD_FILE, read_card
 from models.extrapolation import OpticalFlow, Persistence
 from models.forecaster import Forecaster
@@ -35,12 +35,12 @@ def shipped() -> list[NetworkForecaster]:
 
 def describe_models() -> dict[str, str]:
     """Every built-in name, with a line on what it is and a line for each set of weights."""
-    lines = {AUTO: "The default: optical-flow, unless a network that fits beat it on validation"}
+    lines = {AUTO: "The default: the best network that fits the input, and else optical-flow"}
     lines |= {name: each.description for name, each in FORECASTERS.items()}
-    for name, architecture in ARCHITECTURES.items():
+    for name, description in DESCRIPTIONS.items():
         weights = [f"for {each.card.fit}" for each in shipped() if each.name == name]
         untrained = f"no weights yet: rainfront train --arch {name}"
-        lines[name] = "\n".join([architecture.description, *(weights or [untrained])])
+        lines[name] = "\n".join([description, *(weights or [untrained])])
     return lines
 
 
@@ -49,7 +49,7 @@ def check_built_in(name: str) -> None:
     names = dict.fromkeys([AUTO, *FORECASTERS, *(each.name for each in shipped())])
     if name in names:
         return
-    if name in ARCHITECTURES:
+    if name in DESCRIPTIONS:
         raise InputError(
             f"{name} comes with no weights; run `rainfront train INPUT... --arch {name} "
             "--out DIR` and give DIR as the model"
@@ -77,8 +77,8 @@ def choose(name: str, past: Frames, lead_steps: int) -> Forecaster:
         return FORECASTERS[name]
     fitting = [each for each in shipped() if not each.card.fit.objection(past, lead_steps)]
     if name == AUTO:
-        better = (e for e in fitting if e.card.validation and e.card.validation.beats_optical_flow)
-        return max(better, key=_gain, default=FALLBACK)
+        better = (each for each in fitting if _gain(each) > 0)
+        return max(better, key=lambda each: (each.name == OWN, _gain(each)), default=FALLBACK)
     # Where none fits, that for this kind of input has the most telling objection.
     return max(
         (each for each in shipped() if each.name == name),

@@ -49,17 +49,20 @@ class Flow:
     def __init__(self, past: Frames) -> None:
         self._past = past
         self.motion = motion = estimate_motion(past)
-        present, spread_km_h = _latest_rain(past, motion), _RADAR_SPREAD_KM_H
+        self.latest = latest = _latest_rain(past, motion)
+        present, spread_km_h = latest, _RADAR_SPREAD_KM_H
         change = _last_change(past, motion)
         if past.observed_by == "gauges":
-            latest = present
             present = np.where(np.isnan(latest), latest, _mean_along_motion(past, motion))
             # Two dry frames after a burst are alike, but the rain in the mean has not held steady.
             change = max(change, unexplained_change(present, latest))
             spread_km_h = _GAUGE_SPREAD_KM_H
-        unsteadiness = min(1, change / _CHANGE_FOR_FULL_SPREAD)
+        # 0 for rain that has only moved, which no model can forecast better; real rain has 1.
+        self.unsteadiness = min(1, change / _CHANGE_FOR_FULL_SPREAD)
         self._present = present
-        self._spread_cells_per_min = unsteadiness * spread_km_h / 60 / np.array(past.grid.cell_km)
+        self._spread_cells_per_min = (
+            self.unsteadiness * spread_km_h / 60 / np.array(past.grid.cell_km)
+        )
 
     def fields(self) -> Iterator[Floats]:
         """The rain at one lead after another, faded but still where it is at the issue time."""

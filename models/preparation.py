@@ -18,8 +18,9 @@ import numpy as np
 from models.card import Curve, View
 from models.extrapolation import Flow
 from models.forecaster import UnfitError
+from models.pacing import at_steps, overlaps_min, pace
 from rainfront.arrays import Floats
-from rainfront.flow.advection import origins, sample
+from rainfront.flow.advection import on_mesh, origins, sample
 from rainfront.flow.smoothing import coarse_shape, mean_known, resize, shrink_known
 from rainfront.frames import Frames
 
@@ -53,11 +54,14 @@ class Case:
 
     def rain(self, output: Floats, calibration: Sequence[Curve] = ()) -> Floats:
         """Rates in mm/h from the network's (lead, row, column) output."""
-        fields = self._calibrated(self._fields(output), calibration)
+        fields = self._fields(output)
         if self._flow:
-            return self._flow.carry(fields, self._frame_leads)
-        forecast = np.fromiter(fields, (np.float32, self._shape), self._frame_leads)
-        forecast[:, self._unseen] = np.nan
+            forecast = self._flow.carry(fields, self._frame_leads)
+        else:
+            forecast = np.fromiter(fields, (np.float32, self._shape), self._frame_leads)
+            forecast[:, self._unseen] = np.nan
+        if calibration:
+            self._calibrate(forecast, calibration)
         return forecast
 
     def _history(self, past: Frames, steps: int) -> Floats:
@@ -72,13 +76,13 @@ class Case:
         return frames
 
     def _shrunk(self, frame: Floats) -> Floats:
-        return frame if self._mesh == self._shape else shrink_known(frame, self._mesh)
+        return shrink_known(frame, self._mesh)
 
     def _aligned(self, frames: Iterable[Floats], direction: int) -> list[Floats]:
         """Frames ever further before (1) or after (-1) the issue time, moved to that time."""
         if not self._flow:
             return list(frames)
-        motion = self._flow.motion * np.divide(self._mesh, self._shape, dtype=np.float32)[::-1]
+        motion = on_mesh(self._flow.motion, self._shape, self._mesh)
         paths = origins(motion, self._mesh, direction * self._frame_min)
         return [sample(frame, offsets) for frame, offsets in zip(frames, paths, strict=False)]
 
@@ -93,15 +97,15 @@ class Case:
 
     def _overlaps(self, step: int, frames: int) -> Floats:
         """The minutes that each frame shares with one of the network's steps."""
-        edges_min = np.arange(frames + 1.0) * self._frame_min
-        return np.diff(np.clip(edges_min, step * self._step_min, (step + 1) * self._step_min))
+        edges_min = step * self._step_min, (step + 1) * self._step_min
+        return np.asarray(overlaps_min(self._frame_min, frames, edges_min)[0])
 
     def _fields(self, output: Floats) -> Iterator[Floats]:
         """The rain at each of the input's steps, before it is moved."""
         to_values, to_rates = self._normalisation.to_values, self._normalisation.to_rates
         if self._flow and self.guide is not None:
             # The correction is coarse, and the extrapolation beneath it keeps its detail.
-            corrections = self._refined(output - self.guide)
+            corrections = self._refined((output - self.guide) * self._flow.unsteadiness)
             for correction, field in zip(corrections, self._flow.fields(), strict=False):
                 yield to_rates(to_values(field) + correction)
         else:
@@ -109,17 +113,21 @@ class Case:
 
     def _refined(self, steps: Floats) -> Iterator[Floats]:
         """The network's steps, interpolated to the input's steps and grid."""
-        for lead in range(self._frame_leads):
-            place = max(0, (lead + 0.5) * self._frame_min / self._step_min - 0.5)
-            before, after = (steps[min(int(place) + i, len(steps) - 1)] for i in range(2))
-            yield resize(before + place % 1 * (after - before), self._shape)
+        for field in islice(at_steps(steps, self._step_min, self._frame_min), self._frame_leads):
+            yield resize(field, self._shape)
 
-    def _calibrated(self, fields: Iterator[Floats], curves: Sequence[Curve]) -> Iterator[Floats]:
-        for lead, field in enumerate(fields, start=1):
-            if curves:
-                fitting = (each for each in curves if lead * self._frame_min <= each.until_min)
-                next(fitting, curves[-1]).apply(field)
-            yield field
+    def _calibrate(self, forecast: Floats, curves: Sequence[Curve]) -> None:
+        """The curves set the hourly totals. On single steps they would jump at the full hour."""
+        per_hour, means_mm_h = 60 // self._frame_min, []
+        strength = self._flow.unsteadiness if self._flow else 1
+        for hour, first in enumerate(range(0, len(forecast), per_hour), start=1):
+            curve = next((each for each in curves if 60 * hour <= each.until_min), curves[-1])
+            steps = [np.fmax(step, 0) for step in forecast[first : first + per_hour]]
+            raw_mm_h = sum(steps) / len(steps)
+            for step in steps:
+                curve.apply(step)
+            means_mm_h.append(raw_mm_h + strength * (sum(steps) / len(steps) - raw_mm_h))
+        pace(forecast, np.array(means_mm_h), self._frame_min)
 
 
 def _filled(steps: Floats) -> Floats:

@@ -8,6 +8,7 @@ from models.catalog import FALLBACK, choose
 from models.forecaster import Forecaster, UnfitError
 from models.runtime.network import NetworkForecaster
 from rainfront.arrays import Floats
+from rainfront.chances import Chances
 from rainfront.chances.neighbourhood import neighbourhood_chances
 from rainfront.errors import InputError
 from rainfront.flow.bridging import bridged
@@ -28,19 +29,21 @@ def make_forecast(model: str, past: Frames, lead_steps: int) -> Forecast:
         )
     past = bridged(past)
     try:
-        rates_mm_h = _predict(forecaster, past, lead_steps)
+        rates_mm_h, chances = _predict(forecaster, past, lead_steps)
     except Exception as error:
         if forecaster is FALLBACK:
             raise
         log.debug("%s gave no forecast", forecaster.name, exc_info=True)
         fallback_reason = explain_fallback(forecaster.name, error)
-        forecaster, rates_mm_h = FALLBACK, _predict(FALLBACK, past, lead_steps)
+        forecaster, (rates_mm_h, chances) = FALLBACK, _predict(FALLBACK, past, lead_steps)
     times = issue_time + past.step_min * MINUTE_S * np.arange(1, lead_steps + 1)
     frames = Frames(past.grid, past.step_min, times, rates_mm_h, past.observed_by)
     ran: tuple[str, str, str | None] = forecaster.name, "cpu", None
     if isinstance(forecaster, NetworkForecaster):
         ran = forecaster.name, forecaster.device, forecaster.weights
-    return Forecast(frames, issue_time, *ran, fallback_reason, neighbourhood_chances(frames))
+    return Forecast(
+        frames, issue_time, *ran, fallback_reason, chances or neighbourhood_chances(frames)
+    )
 
 
 def explain_fallback(model: str, error: Exception) -> str:
@@ -51,11 +54,16 @@ def explain_fallback(model: str, error: Exception) -> str:
     return f"{model} failed: {cause[:200]}"
 
 
-def _predict(forecaster: Forecaster, past: Frames, lead_steps: int) -> Floats:
-    rates_mm_h = np.asarray(forecaster.predict(past, lead_steps), np.float32)
+def _predict(
+    forecaster: Forecaster, past: Frames, lead_steps: int
+) -> tuple[Floats, Chances | None]:
+    if isinstance(forecaster, NetworkForecaster):
+        rates_mm_h, chances = forecaster.predict_with_chances(past, lead_steps)
+    else:
+        rates_mm_h, chances = np.asarray(forecaster.predict(past, lead_steps), np.float32), None
     expected = (lead_steps, *past.grid.shape)
     if rates_mm_h.shape != expected:
         raise ValueError(f"the forecast has shape {rates_mm_h.shape}, not {expected}")
     for lead in rates_mm_h:  # one at a time, since a whole forecast can be 400 MB
         lead[:] = rounded(lead)
-    return rates_mm_h
+    return rates_mm_h, chances

@@ -25,9 +25,7 @@ def tiny_network(architecture, *, guided=False, **sizes):
     return network
 
 
-def write_folder(
-    folder, architecture="predrnn", view=MOVING, *, network=None, rmse_mm=0.9, ets=0.3, **fit
-):
+def write_folder(folder, architecture="predrnn", view=MOVING, *, network=None, ets=0.3, **fit):
     """Optical flow's validation score is 0.2."""
     card = Card(
         architecture=architecture,
@@ -35,8 +33,8 @@ def write_folder(
         fit=Fit(**ANY_INPUT | fit),
         validation=Validation(
             cases=9,
-            network={"mean_ets": ets, "rmse_mm": rmse_mm},
-            optical_flow={"mean_ets": 0.2, "rmse_mm": 1},
+            network={"mean_ets": ets},
+            optical_flow={"mean_ets": 0.2},
         ),
     )
     write_model_folder(network or tiny_network(architecture, guided=view.moving), card, folder)

@@ -1,5 +1,7 @@
 """Rain whose motion is known exactly, for the tests of extrapolation."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from rainfront.frames import Frames
@@ -50,3 +52,10 @@ def moving_blob(grid, east_km_h, north_km_h, *, step_min=5, observed_by="radar",
 def centre_km(grid, field):
     weights = np.nan_to_num(field)
     return tuple(np.average(axis, weights=weights) for axis in east_north_km(grid))
+
+
+def flickering(past):
+    """Its earlier frames weaker, so that the rain has changed as real rain does."""
+    rates_mm_h = past.rates_mm_h.copy()
+    rates_mm_h[:-1] *= 0.4
+    return replace(past, rates_mm_h=rates_mm_h)

@@ -44,7 +44,8 @@ def train(
     domain: DomainOption = None,
     step: StepOption = None,
     resolution: Annotated[
-        list[str] | None, _option("Data", "A cell size such as 0.05deg or 2km; may be repeated.")
+        list[str] | None,
+        _option("Data", "A cell size such as 0.05deg, 2km or own; may be repeated."),
     ] = None,
     service: Annotated[
         bool, _option("Data", "Train on the service's frames of --domain.", "--service")
@@ -67,6 +68,10 @@ def train(
     cache: Annotated[
         Path | None, _option("Data", "A folder that keeps frames between runs.")
     ] = None,
+    channel: Annotated[
+        list[str] | None,
+        _option("Data", "A further input: clock, or a gridded variable; may be repeated."),
+    ] = None,
     layers: Annotated[int | None, _option("Network", "Default: 4.")] = None,
     channels: Annotated[int | None, _option("Network", "Default: 24.")] = None,
     patch: Annotated[int | None, _option("Network", "Cells along a pixel. Default: 4.")] = None,
@@ -78,13 +83,15 @@ def train(
         Literal["log", "max", "none"] | None, _option("Network", "Of the rates. Default: log.")
     ] = None,
     loss: Annotated[
-        Literal["weighted", "mse", "rmse"], _option("Training", "The first favours heavy rain.")
-    ] = "weighted",
+        Literal["threat", "weighted", "mse", "rmse"],
+        _option("Training", "Of a recurrent network."),
+    ] = "threat",
     steps: Annotated[int, _option("Training", "Batches to train on.")] = 2000,
     minutes: Annotated[float | None, _option("Training", "End by then, if that is sooner.")] = None,
     patience: Annotated[int, _option("Training", "Stop after so many checks without gain.")] = 8,
     batch: Annotated[int, _option("Training", "Crops in a batch.")] = 16,
     crop: Annotated[int, _option("Training", "Cells along a crop.")] = 32,
+    gain: Annotated[float, _option("Training", "Scale the rain by up to this factor.")] = 1.35,
     learning_rate: Annotated[float, _option("Training", "At its peak.")] = 2e-3,
     sampling: Annotated[
         float, _option("Training", "Share of the run with scheduled sampling.")
@@ -99,6 +106,7 @@ def train(
         raise RainfrontError("training needs PyTorch: in a clone, pip install '.[train]'")
     from pydantic import ValidationError
 
+    from models.architectures import OWN
     from models.training.inputs import Recorder
     from models.training.settings import Budget, Recipe, make_design, parse_months
     from rainfront.archive.grid_fitting import parse_resolution
@@ -124,6 +132,7 @@ def train(
             loss=loss,
             batch=batch,
             crop=crop,
+            gain=gain,
             learning_rate=learning_rate,
             sampling=sampling,
             seed=seed,
@@ -132,9 +141,15 @@ def train(
         fault = error.errors()[0]
         raise InputError(f"{_flag(str(fault['loc'][-1]))}: {fault['msg']}") from None
     candidates = _starting_models(start, arch) if start else []
+    if channel and (candidates[0].card.architecture if candidates else arch) != OWN:
+        raise InputError(f"--channel is for --arch {OWN}")
     paths, held_out_paths = expand_inputs(inputs or []), expand_inputs(validation or [])
+    if service:
+        from app.settings import read_settings
+
+        config = read_settings(config=config).config
     named = Setup(config, domain or ("guizhou" if service and not config else None)).named_domain
-    cells = [parse_resolution(each) for each in resolution or []]
+    cells = [None if each == "own" else parse_resolution(each) for each in resolution or []]
 
     from models.training.run import Run
 
@@ -146,7 +161,15 @@ def train(
         command = shlex.join(["rainfront", *(word for word in sys.argv[1:] if word != "--resume")])
         origin = design or _of_this_kind(candidates, recordings[0])
         run = Run(
-            origin, recipe, budget, _made(out), cache, progress, command, calibrate_on_training
+            origin,
+            recipe,
+            budget,
+            _made(out),
+            cache,
+            progress,
+            command,
+            calibrate_on_training,
+            channel or [],
         )
         print(_summary(out, run.train(recordings, held_out)))
     if candidate:

@@ -1,4 +1,4 @@
-"""The recurrent networks, in PyTorch. Only training and export import this package.
+"""The networks, in PyTorch. Only training and export import this package.
 
 `build(architecture, **sizes)` gives a `RecurrentStack`, which is called as
 
@@ -13,11 +13,21 @@
   except in cells where the truth is NaN.
 
 `models.preparation` makes all of these from frames, and rain from `future`.
+
+`models.outlook` does the same for `unet.UNet`, the `rainfront` network.
 """
 
+from typing import TypeAlias
+
 from models.architectures import ARCHITECTURES, Sizes
+from models.card import Card
 from models.networks.stack import RecurrentStack
+from models.networks.unet import UNet
+from models.outlook.context import context_widths
+from models.outlook.evidence import FIELDS
 from rainfront.errors import InputError
+
+Network: TypeAlias = RecurrentStack | UNet
 
 
 def build(architecture: str, *, guided: bool = False, **sizes: int) -> RecurrentStack:
@@ -26,3 +36,9 @@ def build(architecture: str, *, guided: bool = False, **sizes: int) -> Recurrent
         known = ", ".join(ARCHITECTURES)
         raise InputError(f"no architecture {architecture[:40]!r}; choose from {known}")
     return RecurrentStack(ARCHITECTURES[architecture], Sizes(**sizes), guided=guided)
+
+
+def build_for(card: Card) -> Network:
+    if card.view.outlook:
+        return UNet(FIELDS + sum(context_widths(card.view.channels)), card.sizes)
+    return build(card.architecture, guided=card.view.moving, **dict(card.sizes))

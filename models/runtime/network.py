@@ -1,20 +1,22 @@
 """The forecaster of a model folder."""
 
-import hashlib
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from models.card import ONNX_FILE, Card
+from models.card import Card, Graph, read_onnx
 from models.forecaster import UnfitError
+from models.outlook.case import OutlookCase
 from models.preparation import Case
 from rainfront.arrays import Floats
+from rainfront.chances import Chances
 from rainfront.frames import Frames
 
 if TYPE_CHECKING:
     from models.runtime.recurrence import Recurrence
+    from models.runtime.single_pass import SinglePass
 
 
 class NetworkForecaster:
@@ -26,7 +28,7 @@ class NetworkForecaster:
 
     @property
     def device(self) -> str:
-        return self._recurrence.device
+        return (self.single_pass if self.card.view.outlook else self.recurrence).device
 
     @property
     def weights(self) -> str | None:
@@ -34,23 +36,42 @@ class NetworkForecaster:
         return self.card.graph.sha256[:12] if self.card.graph else None
 
     def predict(self, past: Frames, lead_steps: int) -> Floats:
+        return self.predict_with_chances(past, lead_steps)[0]
+
+    def predict_with_chances(self, past: Frames, lead_steps: int) -> tuple[Floats, Chances | None]:
+        """The recurrent networks have no probabilities of their own."""
         if objection := self.card.fit.objection(past, lead_steps):
             raise UnfitError(objection)
-        case = Case(self.card.view, past, lead_steps)
-        recurrence = self._recurrence
+        if self.card.view.outlook:
+            outlook, network = OutlookCase(self.card.view, past), self.single_pass
+            logits = None if outlook.steady else _finite(network.run(outlook.inputs))
+            return outlook.forecast(logits, self.card.cutoffs, lead_steps)
+        case, recurrence = Case(self.card.view, past, lead_steps), self.recurrence
         if case.past.any() or (case.guide is not None and case.guide.any()):
-            output = recurrence.run(case.past, case.lead_steps, case.guide)
+            output = _finite(recurrence.run(case.past, case.lead_steps, case.guide))
         else:  # with no rain to go on, a network gives only its bias
             output = np.zeros((case.lead_steps, *case.past.shape[1:]), np.float32)
-        if not np.isfinite(output).all():
-            raise ValueError("its output holds NaN or infinity")
-        return case.rain(output, self.card.calibration)
+        return case.rain(output, self.card.calibration), None
 
     @cached_property
-    def _recurrence(self) -> "Recurrence":
-        from models.runtime.recurrence import load
+    def recurrence(self) -> "Recurrence":
+        from models.runtime.loading import Recurrence, load
 
-        onnx_bytes, graph = (self.folder / ONNX_FILE).read_bytes(), self.card.graph
-        if graph is None or hashlib.sha256(onnx_bytes).hexdigest() != graph.sha256:
-            raise ValueError(f"{ONNX_FILE} is corrupt: it does not match its card's checksum")
-        return load(onnx_bytes, graph)
+        return load(Recurrence, *self._exported())
+
+    @cached_property
+    def single_pass(self) -> "SinglePass":
+        from models.runtime.loading import SinglePass, load
+
+        return load(SinglePass, *self._exported())
+
+    def _exported(self) -> tuple[bytes, Graph]:
+        onnx_bytes = read_onnx(self.folder, self.card)
+        assert self.card.graph
+        return onnx_bytes, self.card.graph
+
+
+def _finite(output: Floats) -> Floats:
+    if not np.isfinite(output).all():
+        raise ValueError("its output holds NaN or infinity")
+    return output

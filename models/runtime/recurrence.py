@@ -1,6 +1,5 @@
 """Runs an exported step again and again, as `RecurrentStack.forward` does in torch."""
 
-import logging
 import math
 from collections.abc import Callable
 
@@ -8,31 +7,15 @@ import numpy as np
 from onnxruntime import OrtValue
 
 from models.card import Graph
-from models.runtime.session import device_of, may_have_cuda, open_session
+from models.runtime.session import device_of, open_session
 from models.runtime.tiles import tiles
 from rainfront.arrays import Floats
-
-log = logging.getLogger(__name__)
 
 # A grid with more patches than a square of this side is run in tiles.
 TILE_PATCHES = 192
 
 # Takes the frame, and the guide if there is one; returns the next frame, and keeps the states.
 _Step = Callable[[list[Floats]], Floats]
-
-
-def load(onnx_bytes: bytes, graph: Graph) -> "Recurrence":
-    """On CUDA where that works, and else on the CPU."""
-    if may_have_cuda():
-        try:
-            recurrence = Recurrence(onnx_bytes, graph, use_gpu=True)
-            # A missing library or an unsupported card may show only when something is run.
-            frame = np.zeros((1, 1, 1), np.float32)
-            recurrence.run(frame, 1, frame if recurrence.guided else None)
-            return recurrence
-        except Exception as error:
-            log.warning("CUDA does not work, so the CPU is used: %s", error)
-    return Recurrence(onnx_bytes, graph, use_gpu=False)
 
 
 class Recurrence:
@@ -63,6 +46,10 @@ class Recurrence:
             frame = step([frame, *guides[lead]])
             future[lead] = frame[0, 0, :rows, :columns]
         return future
+
+    def try_out(self) -> None:
+        frame = np.zeros((1, 1, 1), np.float32)
+        self.run(frame, 1, frame if self.guided else None)
 
     def _padded(self, frames: Floats) -> Floats:
         margins = [(0, -side % self._graph.block_cells) for side in frames.shape[1:]]

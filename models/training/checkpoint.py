@@ -1,6 +1,5 @@
 """Weights and the state of a run, read and written without pickle."""
 
-import hashlib
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -10,8 +9,8 @@ import torch
 from pydantic import BaseModel
 from torch import Tensor
 
-from models.card import ONNX_FILE, Card
-from models.networks.stack import RecurrentStack
+from models.card import ONNX_FILE, Card, read_onnx
+from models.networks import Network
 from rainfront.errors import InputError
 from rainfront.products.publishing import published
 
@@ -51,13 +50,13 @@ def load_checkpoint(path: Path) -> tuple[Course, dict[str, dict[str, Tensor]]]:
         raise InputError(f"{path}: is damaged; remove it to train afresh") from None
 
 
-def load_exported(network: RecurrentStack, folder: Path, card: Card) -> None:
+def load_exported(network: Network, folder: Path, card: Card) -> None:
     """Take the weights of a model folder, which its ONNX graph holds under their torch names."""
-    path = folder / ONNX_FILE
-    onnx_bytes = path.read_bytes() if path.is_file() else b""
-    if card.graph is None or hashlib.sha256(onnx_bytes).hexdigest() != card.graph.sha256:
-        raise InputError(f"{path}: is missing, or does not match its card's checksum")
-    graph = onnx.load_from_string(onnx_bytes).graph
+    try:
+        graph = onnx.load_from_string(read_onnx(folder, card)).graph
+    except (OSError, ValueError):
+        path = folder / ONNX_FILE
+        raise InputError(f"{path}: is missing, or does not match its card's checksum") from None
     arrays = {each.name: onnx.numpy_helper.to_array(each) for each in graph.initializer}
     for node in graph.node:
         if node.input and node.input[0] in arrays:
@@ -66,6 +65,7 @@ def load_exported(network: RecurrentStack, folder: Path, card: Card) -> None:
             elif node.op_type == "Split":  # peepholes lose their name, but their node has a path
                 module = ".".join(node.name.split("/")[1:-1])
                 arrays[f"network.{module}.peepholes"] = arrays[node.input[0]]
-    network.load_state_dict(
-        {name: torch.tensor(arrays[f"network.{name}"]) for name in network.state_dict()}
-    )
+    for name, weights in network.state_dict().items():
+        stored = torch.tensor(arrays[f"network.{name}"])
+        # Inputs that the stored network lacks start with no say.
+        weights.zero_()[*map(slice, stored.shape)] = stored

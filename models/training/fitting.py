@@ -11,9 +11,10 @@ import torch
 from torch import Tensor
 
 from models.card import Normalisation
-from models.networks.stack import RecurrentStack
+from models.networks import Network
+from models.networks.unet import UNet, logits
 from models.training.checkpoint import Course, load_checkpoint, save_checkpoint
-from models.training.losses import masked_loss
+from models.training.losses import event_loss, masked_loss
 from models.training.samples import Batch, Sampler
 from models.training.settings import Budget, Recipe
 from rainfront.errors import InputError
@@ -21,7 +22,8 @@ from rainfront.errors import InputError
 _CHECKS = 16
 _SAVE_EVERY_S = 600
 _WARM_UP_SHARE = 0.03
-_VALIDATION_BATCHES = 16
+_VALIDATION_BATCHES = 48
+_WEIGHT_DECAY = 0.1
 
 
 def learning_rate_share(done: float) -> float:
@@ -41,14 +43,14 @@ def truth_chance(done: float, sampling: float) -> float:
 class Fitter:
     """Each step's batch follows from the seed and its number, so a resumed run is the same run."""
 
-    def __init__(
-        self, network: RecurrentStack, recipe: Recipe, scaling: Normalisation, run: str
-    ) -> None:
+    def __init__(self, network: Network, recipe: Recipe, scaling: Normalisation, run: str) -> None:
         self.device = "cuda" if torch.cuda.is_available() else "cpu"
         self.course = Course(run=run)
         self._network = network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._recipe, self._scaling = recipe, scaling
-        self._optimiser = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.98), foreach=True)
+        self._optimiser = torch.optim.AdamW(
+            network.parameters(), betas=(0.9, 0.98), weight_decay=_WEIGHT_DECAY, foreach=True
+        )
         self._best = deepcopy(network.state_dict())
         self._bf16 = _has_bf16(self.device)
 
@@ -110,13 +112,23 @@ class Fitter:
     def _loss(self, batch: Batch, feed_truth: Tensor | None = None) -> Tensor:
         past, target = self._tensor(batch.past), self._tensor(batch.target)
         guide = None if batch.guide is None else self._tensor(batch.guide)
-        with torch.autocast(self.device, torch.bfloat16, enabled=self._bf16):
+        mixed = torch.autocast(self.device, torch.bfloat16, enabled=self._bf16)
+        if isinstance(self._network, UNet):
+            assert guide is not None
+            with mixed:
+                raw = self._network(torch.cat([past, guide], 1))
+            # Neighbours are much alike, and a loss on all cells would cost more than the network.
+            some = np.s_[..., ::2, ::2]
+            return event_loss(logits(raw[some].float()), target[some], self._scaling)
+        with mixed:
             forecast = self._network(past, target.shape[1], guide, target, feed_truth)
         return masked_loss(self._recipe.loss, forecast, target, self._scaling)
 
     def _check(self, batches: list[Batch], checkpoint: Path) -> None:
+        self._network.eval()
         with torch.no_grad():
             loss = float(np.mean([self._loss(batch).item() for batch in batches]))
+        self._network.train()
         self.course.losses.append((self.course.step, loss))
         if self.course.checks_since_best == 0:
             self._best = deepcopy(self._network.state_dict())

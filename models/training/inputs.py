@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager, closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from sqlalchemy import select
-from sqlalchemy.exc import DatabaseError
+from sqlalchemy.exc import DatabaseError, NoResultFound
 
 from models.training.buckets import bucket_frames
 from models.training.recordings import Recording, record
@@ -39,7 +39,7 @@ class Recorder:
     warn: Warn
     progress: Progress
     domain: Domain | None = None
-    resolutions: Sequence[Resolution] = ()
+    resolutions: Sequence[Resolution | None] = ()  # None is the input's own
     step_min: int | None = None
     # If there are any, radar is turned into gauge frames, with each of these tips.
     tips_mm: Sequence[float] = ()
@@ -50,7 +50,8 @@ class Recorder:
         recordings: list[Recording] = []
         for grid, group in self._by_place(paths).items():
             if grid and self.tips_mm:
-                recordings += self._through_buckets(self._record(group, None))
+                own = self._record(group, None)
+                recordings += [own] if own.observed_by == "gauges" else self._through_buckets(own)
             elif self.resolutions:
                 recordings += [self._record(group, cells) for cells in self.resolutions]
             else:
@@ -85,13 +86,13 @@ class Recorder:
                         yield frame
 
             stamps = [(str(p.resolve()), p.stat().st_size, p.stat().st_mtime_ns) for p in paths]
-            return record(self.cache, name, (stamps, not self.domain), domain, frames)
+            return record(self.cache, name, (stamps, not self.domain), domain, frames, paths)
 
     def _through_buckets(self, radar: Recording) -> Iterator[Recording]:
         if not self.resolutions:
             raise InputError("--tip needs a --resolution, which sets how far apart the gauges lie")
         for cells in self.resolutions:
-            grid = with_resolution(radar.grid, cells)
+            grid = with_resolution(radar.grid, cells) if cells else radar.grid
             domain = make_domain("buckets", grid=grid, step_min=radar.step_min)
             for tip_mm in self.tips_mm:
                 name = f"{radar.name} through {tip_mm:g} mm buckets"
@@ -118,8 +119,9 @@ class Recorder:
 
                 def frames() -> Iterator[Frame]:
                     for ref in refs:
-                        packed = stored_frames.load_packed(connection, domain_id, [ref])[ref]
-                        yield Frame(ref.time, unpack_frame(packed), ref.observed_by)
+                        with suppress(NoResultFound):  # retention has deleted it meanwhile
+                            packed = stored_frames.load_packed(connection, domain_id, [ref])[ref]
+                            yield Frame(ref.time, unpack_frame(packed), ref.observed_by)
 
                 return record(self.cache, f"the archive of {domain.name}", refs, domain, frames)
         except DatabaseError as error:

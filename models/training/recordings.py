@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from rainfront.arrays import Floats, Integers
+from rainfront.covariates import Covariates
 from rainfront.domain import Domain
 from rainfront.errors import InputError
 from rainfront.frames import WET_MM_H, Frame, Frames, ObservedBy
@@ -21,6 +22,7 @@ from rainfront.products.publishing import published
 from rainfront.times import MINUTE_S, Time
 
 _INDEX = np.dtype([("time", "<i8"), ("slot", "<i4"), ("wet_share", "<f4")])
+_NOT_FRAMING = {"trust", "alerts", "retention", "covariates"}
 
 
 class _About(BaseModel):
@@ -42,6 +44,7 @@ class Recording:
     wet_shares: Floats  # of the known cells
     _slots: Integers
     _codes: NDArray[np.uint16]
+    covariates: Covariates
 
     @cached_property
     def cell_km(self) -> float:
@@ -50,13 +53,21 @@ class Recording:
     def rates_mm_h(self, index: int | Integers) -> Floats:
         return from_codes(self._codes[self._slots[index]])
 
+    def strengths_mm_h(self, indices: Integers) -> Floats:
+        """The root mean square of each frame's known rates."""
+        slots, which = np.unique(self._slots[indices], return_inverse=True)
+        frames = (from_codes(self._codes[slot]) for slot in slots)
+        squares = [np.nansum(each**2) / max(1, np.isfinite(each).sum()) for each in frames]
+        return np.sqrt(squares)[which]
+
     def frames(self, after: Time, steps: int) -> Frames:
         """The next frames, wholly unknown where there is none."""
         times = after + self.step_min * MINUTE_S * np.arange(1, steps + 1)
         indices = np.minimum(np.searchsorted(self.times, times), len(self.times) - 1)
         rates_mm_h = self.rates_mm_h(indices)
         rates_mm_h[self.times[indices] != times] = np.nan
-        return Frames(self.grid, self.step_min, times, rates_mm_h, self.observed_by)
+        covariate = partial(self.covariates.at, int(times[-1]))
+        return Frames(self.grid, self.step_min, times, rates_mm_h, self.observed_by, (), covariate)
 
 
 def cache_key(*made_from: object) -> str:
@@ -64,18 +75,26 @@ def cache_key(*made_from: object) -> str:
 
 
 def record(
-    cache: Path, name: str, identity: object, domain: Domain, frames: Callable[[], Iterable[Frame]]
+    cache: Path,
+    name: str,
+    identity: object,
+    domain: Domain,
+    frames: Callable[[], Iterable[Frame]],
+    paths: Iterable[Path] = (),
 ) -> Recording:
-    """`frames` is called only if `cache` has none for this domain and `repr(identity)`."""
-    folder = cache / cache_key(domain.model_dump_json(), identity)
+    """`frames` is called only if `cache` has none for this domain and `repr(identity)`.
+
+    `paths` are the files that the frames come from, which may hold other variables too.
+    """
+    folder = cache / cache_key(domain.model_dump_json(exclude=_NOT_FRAMING), identity)
     if not folder.exists():
         with published(folder) as draft:
             draft.mkdir()
             _write(draft, name, domain, frames())
-    return _open(folder, name)
+    return _open(folder, name, Covariates(domain.grid, domain.covariates, paths))
 
 
-def _open(folder: Path, name: str) -> Recording:
+def _open(folder: Path, name: str, covariates: Covariates) -> Recording:
     about = _About.model_validate_json((folder / "about.json").read_bytes())
     index = np.load(folder / "index.npy")
     codes = np.asarray(np.memmap(folder / "codes", "<u2", "r")).reshape(-1, *about.grid.shape)
@@ -90,6 +109,7 @@ def _open(folder: Path, name: str) -> Recording:
         wet_shares,
         slots,
         codes,
+        covariates,
     )
 
 

@@ -9,15 +9,18 @@ import numpy as np
 import torch
 from pydantic import JsonValue
 
+from models.architectures import OWN
 from models.card import Card, Fit, Normalisation, Validation, View
 from models.catalog import FALLBACK
 from models.export import write_model_folder
-from models.networks import build
-from models.networks.stack import RecurrentStack
+from models.networks import Network, build_for
 from models.runtime.network import NetworkForecaster
+from models.training.channels import with_channels
 from models.training.checkpoint import load_exported
+from models.training.cutoffs import find_cutoffs
 from models.training.fitting import Fitter
 from models.training.inputs import Progress
+from models.training.outlook_samples import OutlookSampler
 from models.training.recordings import Recording, cache_key
 from models.training.samples import Sampler
 from models.training.selection import (
@@ -39,9 +42,19 @@ HORIZON_MIN = 120
 
 # A network that corrects optical flow needs no finer steps than these, and so runs few of them.
 _MOVING = View(moving=True, step_min=15, past_steps=4)
+# An outlook needs half an hour of frames, and reads more where there are.
+_OUTLOOK = View(
+    moving=True,
+    outlook=True,
+    step_min=15,
+    past_steps=2,
+    normalisation=Normalisation(scale_mm_h=0.25),
+)
+_OUTLOOK_CELL_KM = {"gauges": 5, "radar": 2, "both": 2}
 _MOVING_EVERY_MIN = 10
+_MOST_MOVING_CASES = 12_000  # of a recording; each costs an optical flow
 _MOST_CASES = 1000
-_MOST_CALIBRATION_CASES = 4000
+_MOST_CALIBRATION_CASES = 3000
 _CELL_LEEWAY = 1.25
 # Cells that are merged before the network sees them may be this many times finer still.
 _MERGED_LEEWAY = 4
@@ -58,6 +71,7 @@ class Run:
     command: str = ""
     # Its heaviest rain comes from more storms than that of a short validation period.
     calibrate_on_training: bool = False
+    channels: Sequence[str] = ()
 
     def train(self, recordings: Sequence[Recording], validation: Sequence[Recording]) -> Card:
         """With no `validation`, the latest rain is held out. A checkpoint in `out` is resumed."""
@@ -79,9 +93,11 @@ class Run:
         return write_model_folder(network, card, self.out)
 
     def fit(
-        self, network: RecurrentStack, view: View, training: list[Windows], held_out: list[Windows]
+        self, network: Network, view: View, training: list[Windows], held_out: list[Windows]
     ) -> Fitter:
         """The optimiser's part of `train`."""
+        if view.moving:
+            training = [each.favouring_heavy(_MOST_MOVING_CASES) for each in training]
         data = [(each.recording.key, each.issues.tobytes()) for each in (*training, *held_out)]
         start = self.start if isinstance(self.start, Design) else self.start.weights
         fitter = Fitter(
@@ -90,9 +106,8 @@ class Run:
         self.out.mkdir(parents=True, exist_ok=True)
         if (checkpoint := self.out / CHECKPOINT_FILE).exists():
             fitter.resume(checkpoint)
-        samplers = [
-            Sampler(each, view, self.recipe.crop, self.cache) for each in (training, held_out)
-        ]
+        kind = OutlookSampler if view.outlook else Sampler
+        samplers = [kind(each, view, self.recipe, self.cache) for each in (training, held_out)]
         with self.progress(f"Training on the {fitter.device.upper()}") as show:
             fitter.fit(samplers[0], samplers[1], self.budget, checkpoint, show)
         return fitter
@@ -101,7 +116,7 @@ class Run:
     def _view(self) -> View:
         if not isinstance(self.start, Design):
             return self.start.card.view
-        view = View() if self.start.plain else _MOVING
+        view = _OUTLOOK if self.start.arch == OWN else View() if self.start.plain else _MOVING
         return view.model_copy(update={"cell_km": self.start.cell_km})
 
     def _split(
@@ -128,47 +143,59 @@ class Run:
             )
         return list(filter(None, sets)), thinned(held_out, _MOST_CASES)
 
-    def _untrained(self, training: list[Windows]) -> tuple[RecurrentStack, Card]:
+    def _untrained(self, training: list[Windows]) -> tuple[Network, Card]:
         start, view = self.start, self._view
+        if view.outlook:
+            cell_km = view.cell_km or _OUTLOOK_CELL_KM[training[0].recording.observed_by]
+            channels = with_channels(view.channels, self.channels, training)
+            view = view.model_copy(update={"cell_km": cell_km, "channels": channels})
         fit = _fit([each.recording for each in training], view)
         torch.manual_seed(self.recipe.seed)
         if isinstance(start, Design):
-            view = view.model_copy(update={"normalisation": _normalisation(start, training)})
+            if not view.outlook:
+                view = view.model_copy(update={"normalisation": _normalisation(start, training)})
             card = Card(architecture=start.arch, sizes=start.sizes, view=view, fit=fit)
         else:
             card = Card(
                 architecture=start.card.architecture, sizes=start.card.sizes, view=view, fit=fit
             )
-        network = build(card.architecture, guided=view.moving, **dict(card.sizes))
+        network = build_for(card)
         if not isinstance(start, Design):
             load_exported(network, start.folder, start.card)
         return network, card
 
     def _validated(
-        self, network: RecurrentStack, card: Card, training: list[Windows], held_out: list[Windows]
+        self, network: Network, card: Card, training: list[Windows], held_out: list[Windows]
     ) -> Card:
         """Through ONNX, as it will be served."""
-        with TemporaryDirectory() as draft, self.progress("Validating") as show:
-            exported = write_model_folder(network, card, Path(draft))
-            served = NetworkForecaster(card.architecture, Path(draft), exported)
-            cases = outcomes(served, held_out, lambda done: show(done / 2))
-            flow = outcomes(FALLBACK, held_out, lambda done: show((1 + done) / 2))
-            alike = self._calibration_sets(training, held_out)
-            calibration = calibrate(outcomes(served, alike, show) if alike else cases)
+        alike = self._calibration_sets(training, held_out)
+        with TemporaryDirectory() as draft:
+            card = write_model_folder(network, card, Path(draft))
+            served = NetworkForecaster(card.architecture, Path(draft), card)
+            with self.progress("Calibrating") as show:
+                if card.view.outlook:
+                    found = {"cutoffs": find_cutoffs(served, alike, show)}
+                else:
+                    found = {"calibration": calibrate(outcomes(served, alike, show))}
+            served.card = card = card.model_copy(update=found)
+            with self.progress("Validating") as show:
+                cases = outcomes(served, held_out, lambda done: show(done / 2))
+                flow = outcomes(FALLBACK, held_out, lambda done: show((1 + done) / 2))
+        # Calibration alone raises a threat score, so optical flow may have one too.
+        flows = [scores(sums_of(flow, each)) for each in ((), calibrate(flow))]
         validation = Validation(
             cases=len(cases),
-            network=scores(sums_of(cases, calibration)),
-            optical_flow=scores(sums_of(flow)),
+            network=scores(sums_of(cases)),
+            optical_flow=max(flows, key=lambda each: each["mean_ets"] or 0),
         )
-        return card.model_copy(update={"calibration": calibration, "validation": validation})
+        return card.model_copy(update={"validation": validation})
 
     def _calibration_sets(self, training: list[Windows], held_out: list[Windows]) -> list[Windows]:
-        """None where the validation cases serve."""
         if not self.calibrate_on_training:
-            return []
+            return held_out
         grids = {each.recording.grid for each in held_out}
         alike = [cases_among(each) for each in training if each.recording.grid in grids]
-        return thinned(alike, _MOST_CALIBRATION_CASES)
+        return thinned(alike, _MOST_CALIBRATION_CASES) or held_out
 
 
 def _normalisation(design: Design, training: list[Windows]) -> Normalisation:

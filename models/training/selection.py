@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from models.card import View
+from models.outlook.evidence import history_min
 from models.training.recordings import Recording
 from rainfront.arrays import Integers, Mask
 from rainfront.frames import Frames
@@ -17,6 +18,7 @@ WET_SHARE = 0.01
 # Radar often comes in short runs, so training also takes issue times near the end of one.
 _LEAST_AHEAD_MIN = 30
 _HELD_OUT_SHARE = 0.2
+_DRY_STRENGTH_MM_H = 0.005
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Windows:
     past_steps: int
     lead_steps: int
     issues: Integers  # indices of the recording's frames
+    earlier_steps: int = 0  # that are read too, where there are any
 
     def __len__(self) -> int:
         return len(self.issues)
@@ -37,7 +40,7 @@ class Windows:
 
     @property
     def starts(self) -> Integers:
-        return self.times - self.past_steps * self._step_s
+        return self.times - (self.past_steps + self.earlier_steps) * self._step_s
 
     @property
     def ends(self) -> Integers:
@@ -51,7 +54,8 @@ class Windows:
         return int(self.recording.times[self.issues[n]])
 
     def past(self, n: int) -> Frames:
-        return self.recording.frames(self.time(n) - self.past_steps * self._step_s, self.past_steps)
+        steps = self.past_steps + self.earlier_steps
+        return self.recording.frames(self.time(n) - steps * self._step_s, steps)
 
     def future(self, n: int) -> Frames:
         return self.recording.frames(self.time(n), self.lead_steps)
@@ -70,6 +74,14 @@ class Windows:
         """Those on a clock whose ticks are whole frames, and at least that far apart."""
         return self.where(self.times // self._step_s % math.ceil(minutes * 60 / self._step_s) == 0)
 
+    def favouring_heavy(self, most: int) -> "Windows":
+        """At most so many, drawn in proportion to the strength of the rain at the issue time."""
+        if len(self) <= most:
+            return self
+        weights = np.maximum(self.recording.strengths_mm_h(self.issues), _DRY_STRENGTH_MM_H)
+        marks = np.linspace(0, weights.sum(), most, endpoint=False)
+        return self.where(np.unique(np.searchsorted(weights.cumsum(), marks, "right")))
+
     def followed_by(self, steps: int) -> "Windows":
         times = self.recording.times
         ahead = np.searchsorted(times, self.times + steps * self._step_s, "right") - 1 - self.issues
@@ -82,7 +94,11 @@ def all_windows(recording: Recording, view: View, horizon_min: int) -> Windows:
     past_steps = math.ceil(view.past_steps * (view.step_min or step_min) / step_min)
     issues = np.arange(past_steps - 1, len(times))
     whole = times[issues] - times[issues - past_steps + 1] == (past_steps - 1) * step_min * MINUTE_S
-    windows = Windows(recording, past_steps, math.ceil(horizon_min / step_min), issues[whole])
+    earlier_steps = (
+        history_min(recording.observed_by) // step_min - past_steps if view.outlook else 0
+    )
+    lead_steps = math.ceil(horizon_min / step_min)
+    windows = Windows(recording, past_steps, lead_steps, issues[whole], earlier_steps)
     return windows.followed_by(math.ceil(min(horizon_min, _LEAST_AHEAD_MIN) / step_min))
 
 

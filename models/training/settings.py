@@ -5,14 +5,14 @@ from typing import Any, Literal, TypeAlias
 
 from pydantic import Field
 
-from models.architectures import ARCHITECTURES, Sizes
+from models.architectures import DESCRIPTIONS, OWN, Sizes
 from rainfront.errors import InputError
 from rainfront.section import Section
 
 CHECKPOINT_FILE = "checkpoint.npz"
 
 Selection: TypeAlias = Literal["hea-p", "pre-p"]
-Loss: TypeAlias = Literal["weighted", "mse", "rmse"]
+Loss: TypeAlias = Literal["threat", "weighted", "mse", "rmse"]
 Scaling: TypeAlias = Literal["log", "max", "none"]
 
 
@@ -38,9 +38,11 @@ class Budget(Section):
 class Recipe(Section):
     selection: Selection = "hea-p"
     wet_months: tuple[int, ...] = tuple(range(1, 13))
-    loss: Loss = "weighted"
+    loss: Loss = "threat"
     batch: int = Field(16, ge=1, le=1024)
     crop: int = Field(32, ge=4, le=1024)
+    # Rain is made up to this many times as heavy or as light.
+    gain: float = Field(1.35, ge=1, le=10)
     learning_rate: float = Field(2e-3, gt=0, le=1)
     # The share of the run over which scheduled sampling goes from true frames to forecasts.
     sampling: float = Field(0, ge=0, le=1)
@@ -49,10 +51,12 @@ class Recipe(Section):
 
 def make_design(arch: str | None, *, channels: int = 24, **options: Any) -> Design:
     """`options` are fields of `Sizes` or of `Design`."""
-    if arch is None or arch not in ARCHITECTURES:
+    if arch is None or arch not in DESCRIPTIONS:
         raise InputError(
-            f"choose an --arch from {', '.join(ARCHITECTURES)}, or a model to start --from"
+            f"choose an --arch from {', '.join(DESCRIPTIONS)}, or a model to start --from"
         )
+    if arch == OWN and (given := {"patch", "plain", "normalise"} & options.keys()):
+        raise InputError(f"--{min(given)} is for the recurrent networks, not for {OWN}")
     sizes = {name: options.pop(name) for name in Sizes.model_fields if name in options}
     return Design(arch=arch, sizes=Sizes(channels=channels, **sizes), **options)
 

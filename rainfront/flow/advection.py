@@ -31,6 +31,11 @@ def advect(field: Floats, motion: Floats, minutes: float) -> Floats:
     return sample(field, next(origins(motion, field.shape, minutes)))
 
 
+def on_mesh(motion: Floats, shape: tuple[int, int], mesh: tuple[int, int]) -> Floats:
+    """The motion of a grid of that `shape`, in the cells of another mesh over the same area."""
+    return motion * np.divide(mesh, shape, dtype=np.float32)[::-1]
+
+
 def origins(motion: Floats, shape: tuple[int, ...], step_min: float) -> Iterator[Offsets]:
     """For one step after another, the offsets to where each cell's rain set out.
 
@@ -60,11 +65,17 @@ def sample(field: Floats, offsets: Offsets, out: Floats | None = None) -> Floats
     return blended
 
 
-def remap(field: Floats, offsets: Offsets, method: int, out: Floats | None = None) -> Floats:
-    """OpenCV's look-up by one of its methods, with NaN beyond the grid."""
+def remap(
+    field: Floats,
+    offsets: Offsets,
+    method: int,
+    out: Floats | None = None,
+    border: int = cv2.BORDER_CONSTANT,
+) -> Floats:
+    """OpenCV's look-up by one of its methods, by default with NaN beyond the grid."""
     across, down = offsets
     method |= cv2.WARP_RELATIVE_MAP
-    return np.asarray(cv2.remap(field, across, down, method, out, borderValue=math.nan))
+    return np.asarray(cv2.remap(field, across, down, method, out, border, (math.nan,) * 4))
 
 
 def split(vectors: Floats) -> Offsets:

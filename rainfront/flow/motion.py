@@ -20,7 +20,6 @@ from rainfront.frames import Frames
 MAX_SPEED_KM_H = 200
 
 _MESH_KM = 8
-_FINEST_KM = 5
 _COARSEST_KM = 20
 # A small domain is tracked at a finer scale, so that it has this many cells across.
 _FEWEST_CELLS = 32
@@ -45,9 +44,12 @@ class _Tracking:
     window_km: float
     stillness: float  # how strongly rain that matches nothing pulls the motion towards zero
     least_contrast: float = 0  # below it, rain is taken to stand still
+    gap_min: int = GAP_MIN
+    finest_km: float = 5
 
 
 _RADAR = _Tracking(pairs=2, mean_min=1, window_km=20, stillness=0)
+_BROAD = _Tracking(pairs=2, mean_min=1, window_km=20, stillness=0, gap_min=20, finest_km=10)
 # Tips flicker from gauge to gauge, which looks like fast motion in any direction. In even
 # rain the flicker is all there is to see.
 _GAUGES = _Tracking(pairs=3, mean_min=30, window_km=50, stillness=1, least_contrast=0.3)
@@ -58,13 +60,16 @@ class _Picture(NamedTuple):
     values: Floats
 
 
-def estimate_motion(past: Frames) -> Floats:
-    """The motion in the latest frames; zero if they are dry, or fewer than two were observed."""
-    tracking = _GAUGES if past.observed_by == "gauges" else _RADAR
+def estimate_motion(past: Frames, *, broad: bool = False) -> Floats:
+    """The motion in the latest frames; zero if they are dry, or fewer than two were observed.
+
+    `broad` follows the larger features of radar rain, over a longer time.
+    """
+    tracking = _GAUGES if past.observed_by == "gauges" else _BROAD if broad else _RADAR
     shape = past.grid.shape
     extent_km = np.multiply(past.grid.cell_km, shape)
     motion: Floats = np.zeros((*coarse_shape(shape, _MESH_KM * (shape / extent_km)), 2), np.float32)
-    levels = _levels(shape, extent_km)
+    levels = _levels(shape, extent_km, tracking.finest_km)
     pictures = _pictures(past, levels[-1], tracking)
     if len(pictures) < 2:
         return motion
@@ -89,9 +94,9 @@ def _contrast(pictures: list[_Picture]) -> float:
     return float(np.nanstd(values) / np.nanmean(values))
 
 
-def _levels(shape: tuple[int, int], extent_km: Floats) -> list[tuple[int, int]]:
+def _levels(shape: tuple[int, int], extent_km: Floats, finest_km: float) -> list[tuple[int, int]]:
     """The shapes at which to track, coarsest first."""
-    scale_km = min(_FINEST_KM, extent_km.max() / _FEWEST_CELLS)
+    scale_km = min(finest_km, extent_km.max() / _FEWEST_CELLS)
     levels = [coarse_shape(shape, scale_km * (shape / extent_km))]
     while scale_km < min(_COARSEST_KM, extent_km.max() / 8):
         scale_km *= 2
@@ -105,7 +110,7 @@ def _pictures(past: Frames, shape: tuple[int, int], tracking: _Tracking) -> list
     if not indices.size:
         return []
     minutes = (indices - indices[-1]) * past.step_min
-    wanted = -max(GAP_MIN, past.step_min) * np.arange(tracking.pairs + 1)
+    wanted = -max(tracking.gap_min, past.step_min) * np.arange(tracking.pairs + 1)
     # A short history is shared out, since means over unlike spans do not match.
     mean_min = min(tracking.mean_min, 1 - minutes[0] // 2)
     wanted = np.maximum(wanted, minutes[0] + (mean_min - 1) // past.step_min * past.step_min)

@@ -41,6 +41,8 @@ def blur_known(field: Floats, sigma_cells: Floats) -> Floats:
 
 def shrink_known(field: Floats, shape: tuple[int, int]) -> Floats:
     """Means on a coarser mesh; NaN where less than half of a cell is known."""
+    if field.shape == shape:
+        return field
     total, share = (resize(each, shape) for each in _values_and_weights(field))
     return total / np.where(share >= 0.5, share, np.nan)
 

@@ -11,14 +11,14 @@ import torch
 from models import catalog
 from models.card import CARD_FILE, ONNX_FILE, read_card
 from models.run import make_forecast
-from models.runtime import recurrence
+from models.runtime import loading
 from rainfront.config import load_domains
 from rainfront.errors import InputError
 from tests.model_folders import MOVING, PLAIN, tiny_network, write_folder
-from tests.moving_rain import flat_grid, moving_blob
+from tests.moving_rain import flat_grid, flickering, moving_blob
 
 GRID = flat_grid(41, 53, km=4)
-PAST = moving_blob(GRID, 30, 0, step_min=6)
+PAST = flickering(moving_blob(GRID, 30, 0, step_min=6))
 GAUGES = replace(PAST, observed_by="gauges")
 
 
@@ -126,8 +126,8 @@ def test_a_dry_hour_gives_a_dry_forecast(tmp_path):
 
 
 def test_a_model_stays_loaded_until_its_folder_is_written_again(folder, monkeypatch):
-    loads, load = [], recurrence.load
-    monkeypatch.setattr(recurrence, "load", lambda *given: loads.append(1) or load(*given))
+    loads, load = [], loading.load
+    monkeypatch.setattr(loading, "load", lambda *given: loads.append(1) or load(*given))
     first, second = (make_forecast(str(folder), PAST, 2).weights for _ in range(2))
     assert (second, len(loads)) == (first, 1)
     write_folder(folder, "convlstm")
@@ -138,7 +138,6 @@ def test_auto_takes_the_best_network_that_fits_and_beat_optical_flow(weights):
     write_folder(weights / "a", "convlstm", ets=0.25, observed_by=("radar",))
     write_folder(weights / "b", "predrnn", ets=0.3, observed_by=("radar",), step_min=(5, 6))
     write_folder(weights / "c", "mim", ets=0.2, observed_by=("gauges",))
-    write_folder(weights / "d", "mim", ets=0.4, rmse_mm=1.1)
     inputs = [PAST, replace(PAST, step_min=10), replace(PAST, step_min=30), GAUGES]
     chosen = [make_forecast("auto", past, 4) for past in inputs]
     assert [each.model for each in chosen] == ["predrnn", "convlstm", *["optical-flow"] * 2]

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from models.card import Curve, Normalisation, View
 from models.extrapolation import OpticalFlow
 from models.preparation import Case
-from tests.moving_rain import blob, flat_grid, frames_of, moving_blob
+from tests.moving_rain import blob, flat_grid, flickering, frames_of, moving_blob
 
 GRID = flat_grid(61, 83, km=2)
 MOVING = View(moving=True, cell_km=4, step_min=20, past_steps=3)
@@ -50,7 +50,10 @@ def test_no_correction_is_optical_flow(observed_by):
 
 
 def test_a_perfect_correction_gives_the_growth_that_optical_flow_misses():
-    case, future = Case(MOVING, moving_blob(GRID, 30, -12), 12), future_blob(5, growth_per_h=3)
+    case, future = (
+        Case(MOVING, flickering(moving_blob(GRID, 30, -12)), 12),
+        future_blob(5, growth_per_h=3),
+    )
     corrected, plain = (
         np.nanmean(np.abs(case.rain(output) - future))
         for output in (np.nan_to_num(case.target(future)), case.guide)
@@ -68,7 +71,8 @@ def test_unknown_cells_are_hidden_from_the_network_and_stay_unknown(view):
     output = np.ones((case.lead_steps, *case.past.shape[1:]), np.float32)
     forecast = case.rain(output)
     assert np.isnan(forecast[:, :, :9]).all()
-    assert (forecast[:, :, 9:] > 0).all()
+    assert (forecast[:, :, 9:] >= 0).all()
+    assert (forecast[:, 25:35, 36:46] > 0).all()
     assert np.isnan(case.target(seen.rates_mm_h)[:, :, :4]).all()
 
 
@@ -79,15 +83,23 @@ def test_a_gap_in_an_earlier_frame_does_not_look_like_growth():
     np.testing.assert_array_equal(steps[0], steps[-1])
 
 
-def test_each_lead_takes_its_own_calibration():
-    case = Case(PLAIN, frames_of(flat_grid(2, 2), np.zeros((4, 2, 2)), 30), 3)
+def test_each_hour_takes_its_own_calibration_with_no_jump_between():
+    case = Case(PLAIN, frames_of(flat_grid(2, 2), np.zeros((4, 2, 2))), 24)
     curves = [
-        Curve(until_min=30, raw_mm_h=(1, 3), calibrated_mm_h=(0, 6)),
-        Curve(until_min=60, raw_mm_h=(1,), calibrated_mm_h=(0.5,)),
+        Curve(until_min=60, raw_mm_h=(1, 3), calibrated_mm_h=(0, 6)),
+        Curve(until_min=120, raw_mm_h=(1,), calibrated_mm_h=(3,)),
     ]
-    output = np.log1p(np.tile(np.float32([[0, 0.5], [2, 10]]), (3, 1, 1)))
-    expected = [[0, 0, 3, 20], [0, 0.25, 1, 5], [0, 0.25, 1, 5]]
-    np.testing.assert_allclose(case.rain(output, curves).reshape(3, 4), expected, rtol=1e-5)
+    output = np.log1p(np.tile(np.float32([[0, 0.5], [2, 10]]), (24, 1, 1)))
+    rates = case.rain(output, curves).reshape(24, 4)
+    np.testing.assert_allclose(rates[:12].mean(0), [0, 0, 3, 20], rtol=1e-4)
+    np.testing.assert_allclose(rates[12:].mean(0), [0, 1.5, 6, 30], rtol=1e-4)
+    assert (rates[12, 2:] < 1.1 * rates[11, 2:]).all()
+
+
+def test_rain_that_has_only_moved_is_neither_corrected_nor_calibrated():
+    past = frames_of(GRID, np.full((12, *GRID.shape), 10))
+    case, curve = Case(MOVING, past, 24), Curve(until_min=60, raw_mm_h=(1,), calibrated_mm_h=(2,))
+    np.testing.assert_allclose(case.rain(case.guide + 1, [curve]), 10, rtol=1e-4)
 
 
 def test_a_calibration_that_falls_is_refused():

@@ -8,7 +8,7 @@ from models.training import fitting
 from rainfront.config import domain_toml
 from rainfront.domain import make_domain
 from rainfront.frames import Frame
-from rainfront.storage import domains, frames
+from rainfront.storage import candidates, domains, frames
 from rainfront.storage.database import Database
 from tests.commands import run_main
 from tests.moving_rain import flat_grid
@@ -69,6 +69,27 @@ def test_gauges_train_at_several_resolutions_with_validation_of_their_own(run, t
     assert all("later.csv" in line for line in card.training["validation_data"])
 
 
+def test_the_shipped_network_gains_channels_and_runs_without_them(run, tmp_path):
+    with xr.open_dataset("radar.nc") as file:
+        rain = next(each for each in file.data_vars.values() if each.ndim == 3)
+        heat = rain.copy(data=280 + SHOWERS).assign_attrs(
+            units="K", standard_name="air_temperature"
+        )
+        file.assign(heat=heat, terrain=heat[0].drop_vars("time")).to_netcdf("rich.nc")
+    channels = "--channel clock --channel terrain --channel heat"
+    run(f"train rich.nc --from rainfront {channels} {SHORT} --steps 20 --out m")
+    found = {each.name: each.mean for each in read_card(tmp_path / "m").view.channels}
+    assert found == pytest.approx({"clock": 0, "terrain": 284, "heat": 281}, abs=2)
+
+    rates = []
+    for name in ("rich.nc", "radar.nc"):
+        run(f"forecast {name} --model m --at 2026-06-06T12:45Z --out f.nc")
+        forecast = xr.load_dataset("f.nc")
+        assert forecast.attrs["model"] == "m"
+        rates.append(forecast.precipitation_rate)
+    assert 0 < abs(rates[0] - rates[1]).max() < 0.5 * rates[0].max()
+
+
 def test_calibration_follows_the_cases_that_it_is_told_to(run, tmp_path):
     radar_file(tmp_path / "light.nc", TIMES + 86_400, SHOWERS / 20)
     highest_mm = []
@@ -92,7 +113,12 @@ def test_the_services_settled_frames_train(run, tmp_path):
                 frames.add(connection, stored.id, Frame(tick, field, "both"), tick)
         frames.settle(connection, stored.id, TIMES[-5])
     database.engine.dispose()
-    run(line)
+    assert "is now a candidate for here" in run(f"{line} --candidate")
+    with database.read() as connection:
+        (added,) = candidates.by_name(connection, stored.id).values()
+    database.engine.dispose()
+    assert added.seen_from_time < TIMES[0]
+    assert added.seen_until_time >= TIMES[-5]
     (held_out,) = read_card(tmp_path / "m").training["validation_data"]
     assert "to 2026-06-06T20:45:00Z" in held_out  # two hours before the last settled frame
 
@@ -116,6 +142,10 @@ def test_the_services_settled_frames_train(run, tmp_path):
         ("radar.nc --from nowhere", "no model"),
         ("radar.nc --from nowhere --layers 2", "leave out --layers"),
         ("dry.nc --arch mim", "nothing to validate on"),
+        ("radar.nc --arch mim --channel clock", "is for --arch rainfront"),
+        ("radar.nc --arch rainfront --channel wind", "no such gridded variable"),
+        ("radar.nc --arch rainfront --plain", "--plain is for the recurrent"),
+        ("radar.nc --arch mim --candidate", "needs --service"),
         ("--service --arch mim", "no such folder"),
     ],
 )

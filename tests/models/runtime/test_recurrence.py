@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from models import export
 from models.architectures import ARCHITECTURES
 from models.card import ONNX_FILE, read_card
-from models.runtime import recurrence, session
+from models.runtime import loading, recurrence, session
 from models.runtime.tiles import tiles
 from tests.model_folders import MOVING, PLAIN, tiny_network, write_folder
 
@@ -15,7 +15,9 @@ PAST, GUIDE = np.random.default_rng(1).random((2, 4, 59, 83), np.float32)
 
 
 def load(folder):
-    return recurrence.load((folder / ONNX_FILE).read_bytes(), read_card(folder).graph)
+    return loading.load(
+        recurrence.Recurrence, (folder / ONNX_FILE).read_bytes(), read_card(folder).graph
+    )
 
 
 @pytest.mark.parametrize("view", [PLAIN, MOVING], ids=["plain", "moving"])
@@ -61,8 +63,8 @@ def test_the_cores_of_tiles_cover_the_grid_once(shape, side, halo):
 
 
 def test_an_export_that_differs_from_torch_is_not_written(tmp_path, monkeypatch):
-    other = export._to_onnx(tiny_network("convlstm", guided=True))
-    monkeypatch.setattr(export, "_to_onnx", lambda _: other)
+    other = export._step_to_onnx(tiny_network("convlstm", guided=True))
+    monkeypatch.setattr(export, "_step_to_onnx", lambda _: other)
     with pytest.raises(ValueError, match="differs from torch"):
         write_folder(tmp_path / "model")
     assert not (tmp_path / "model").exists()
@@ -73,7 +75,7 @@ def test_an_export_that_differs_from_torch_is_not_written(tmp_path, monkeypatch)
 def test_where_cuda_is_offered_and_does_not_work_the_cpu_runs_and_is_named(tmp_path, monkeypatch):
     write_folder(tmp_path, view=PLAIN)
     expected = load(tmp_path).run(PAST, 2, None)
-    monkeypatch.setattr(recurrence, "may_have_cuda", lambda: True)
+    monkeypatch.setattr(loading, "may_have_cuda", lambda: True)
     loaded = load(tmp_path)
     assert loaded.device == "cpu"
     np.testing.assert_array_equal(loaded.run(PAST, 2, None), expected)

@@ -11,7 +11,7 @@ from models.training.inputs import Recorder
 from models.training.recordings import record
 from models.training.samples import Sampler
 from models.training.selection import all_windows, apart_from, cases_among, latest, thinned
-from models.training.settings import parse_months
+from models.training.settings import Recipe, parse_months
 from rainfront.archive.grid_fitting import parse_resolution
 from rainfront.domain import make_domain
 from rainfront.errors import InputError
@@ -141,7 +141,8 @@ def test_samples_keep_unknown_truth_unknown_and_hide_it_from_the_input(tmp_path,
     view = VIEW.model_copy(update={"moving": moving})
     windows = cases_among(all_windows(recording_of(tmp_path, fields), view, 120))
     first, again = (
-        Sampler([windows], view, 8, tmp_path).batch(64, np.random.default_rng(0)) for _ in range(2)
+        Sampler([windows], view, Recipe(crop=8), tmp_path).batch(64, np.random.default_rng(0))
+        for _ in range(2)
     )
     assert np.isfinite(first.past).all()
     assert (first.guide is not None) == moving

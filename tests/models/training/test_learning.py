@@ -12,7 +12,7 @@ from models.export import write_model_folder
 from models.networks import build
 from models.training import fitting
 from models.training.checkpoint import load_checkpoint, load_exported
-from models.training.losses import masked_loss
+from models.training.losses import _threat, masked_loss
 from models.training.run import Run
 from models.training.settings import CHECKPOINT_FILE, Budget, Recipe, make_design
 from models.training.validation import Outcome, calibrate, scores, sums_of
@@ -27,7 +27,7 @@ def train(tmp_path, monkeypatch):
     recording = recording_of(tmp_path, dying_showers(10), 86_400 * days + 900 * steps)
 
     def train(name, budget, progress=quiet, design=(), **recipe):
-        design = make_design("convlstm", layers=1, channels=8, **dict(design))
+        design = make_design(**{"arch": "convlstm", "layers": 1, "channels": 8, **dict(design)})
         recipe = Recipe(**{"batch": 4, "crop": 16, "learning_rate": 0.02, **recipe})
         return Run(design, recipe, budget, tmp_path / name, tmp_path, progress).train(
             [recording], []
@@ -56,8 +56,25 @@ def test_a_dry_or_unknown_batch_has_no_gradient(value):
     assert not forecast.grad.any()
 
 
-def test_a_network_learns_what_optical_flow_cannot(train):
-    validation = train("model", Budget(steps=60)).validation
+def test_the_threat_loss_is_least_at_a_quantile_that_rises_with_the_rain():
+    def best_mm(fell_mm):
+        target = torch.tensor(fell_mm, dtype=torch.float32).log1p().expand(1, 2, 1, -1)
+        tried = np.geomspace(0.01, 50, 200)
+        losses = [
+            _threat(torch.full_like(target, math.log1p(mm)), target, Normalisation())
+            for mm in tried
+        ]
+        return tried[np.argmin(losses)]
+
+    spread = np.linspace(0, 1, 500)
+    assert best_mm(0.2 * spread) == pytest.approx(0.2 * 0.66, rel=0.05)
+    assert best_mm(20 * spread) == pytest.approx(20 * 0.92, rel=0.05)
+    assert best_mm(5.0 * (spread > 0.95)) == 0.01
+
+
+@pytest.mark.parametrize("design", [{}, {"arch": "rainfront"}], ids=["convlstm", "rainfront"])
+def test_a_network_learns_what_optical_flow_cannot(train, design):
+    validation = train("model", Budget(steps=100), design=design).validation
     assert validation.network["rmse_mm"] < 0.8 * validation.optical_flow["rmse_mm"]
 
 
