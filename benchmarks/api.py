@@ -47,9 +47,12 @@ async def hello() -> dict[str, str]:
     return {"hello": "world"}
 
 
+Request = tuple[str, str, dict[str, str], str]  # method, path, headers and body
+
+
 class Load(NamedTuple):
     url: str
-    requests: list[tuple[str, str, dict[str, str], str]]  # method, path, headers and body
+    requests: list[Request]
     connections: int = CONNECTIONS
 
 
@@ -90,7 +93,9 @@ def loads_on(service: Service, grid: Grid) -> dict[str, Load]:
     service.http.post(f"{LATEST}/points", json={"points": places}).raise_for_status()
     service.http.get(TILE).raise_for_status()
     held = {"If-None-Match": service.http.get(LATEST).headers["ETag"]}
-    points = [("GET", f"{LATEST}/point?lat={p['lat']}&lon={p['lon']}", {}, "") for p in places]
+    points: list[Request] = [
+        ("GET", f"{LATEST}/point?lat={p['lat']}&lon={p['lon']}", {}, "") for p in places
+    ]
     many = [
         ("POST", f"{LATEST}/points", {"Content-Type": "application/json"}, body)
         for n in range(0, len(places), POINTS)

@@ -57,7 +57,7 @@ def get_total(
     issue_time = served.nowcast.issue_time
     with big_grids:
         field, grid = total.load(backend, window), domain.grid.crop(*window)
-        body = total_bytes(grid, field, total.start, total.end, served.file_tags())
+        body = total_bytes(grid, field, issue_time, (total.start, total.end), served.file_tags())
     return netcdf_reply(body, f"{domain.name}-total", issue_time, total.cache_headers)
 
 

@@ -5,15 +5,16 @@ process goes on serving a nowcast or a frame that another has replaced. Whatever
 wrong is left to the router.
 """
 
+import asyncio
 import math
 import re
 import time
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple, TypeAlias
 
 from cachetools import TTLCache
 from fastapi import FastAPI, Response
 from sqlalchemy.exc import SQLAlchemyError
-from starlette.concurrency import run_in_threadpool
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api.cells import KEPT_S
@@ -35,6 +36,8 @@ _PATH = re.compile(r"/v1/domains/([^/]+)/(?:nowcasts/([^/]+)(/.*)?|frames/([^/]+
 _MAX_PLAIN_BYTES = 200_000
 # A total also rests on earlier frames, and an escape could spell one.
 _MAYBE_A_TOTAL = re.compile(rb"total|%")
+
+_finders = ThreadPoolExecutor(8)
 
 _Headers: TypeAlias = list[tuple[bytes, bytes]]
 
@@ -75,7 +78,7 @@ class Shortcuts:
         self._app, self._backend = app, backend
         self._changes = Changes(backend.database)
         self._moment: object = None
-        self._subjects: dict[object, _Subject] = {}
+        self._subjects: dict[object, Future[_Subject | None]] = {}
         self._kept: TTLCache[object, _Kept] = TTLCache(
             KEPT_BYTES, KEPT_S, getsizeof=lambda kept: kept.size_bytes
         )
@@ -127,17 +130,17 @@ class Shortcuts:
         # Each second too, as a nowcast that is ahead of a live clock becomes the latest by itself.
         if (moment := (mark, int(wall_time))) != self._moment:
             self._moment, self._subjects = moment, {}
-        subjects, key = self._subjects, (name, nowcast, frame_time)
-        if (subject := subjects.get(key)) and wall_time < subject.good_until_at:
-            return subject
-        find = _find_nowcast if nowcast else _find_frame
+        if (finding := self._subjects.get(key := (name, nowcast, frame_time))) is None:
+            find = _find_nowcast if nowcast else _find_frame
+            finding = _finders.submit(find, self._backend, stored, nowcast or frame_time)
+            self._subjects[key] = finding
         try:
-            subject = await run_in_threadpool(find, self._backend, stored, nowcast or frame_time)
+            if not finding.done():
+                await asyncio.shield(asyncio.wrap_future(finding))  # others wait for it too
+            subject = finding.result()
         except (RainfrontError, SQLAlchemyError):
             return None
-        if subject:
-            subjects[key] = subject
-        return subject
+        return subject if subject and wall_time < subject.good_until_at else None
 
     def _keeping(self, send: Send, key: object, etag: str, address_bytes: int) -> Send:
         start: Message = {}

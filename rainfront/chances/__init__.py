@@ -121,7 +121,7 @@ def amount_reached(probabilities: Floats, thresholds: tuple[float, ...], chance:
     before, after = (
         np.take_along_axis(probabilities, index[:, None], axis=1)[:, 0] for index in (below, above)
     )
-    levels = np.float32(thresholds)
+    levels = np.array(thresholds, np.float32)
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         between = (levels[above] / levels[below]) ** ((before - wanted) / (before - after))
         beyond = (_odds(before) / _odds(wanted)) ** np.float32(1 / _TAIL_POWER)

@@ -76,7 +76,7 @@ def _polled(
     rain: Floats, weights: np.ndarray, thresholds: tuple[float, ...], kernels: list[list[Floats]]
 ) -> Floats:
     """(period, threshold, row, column) means of the votes; NaN where a place has no weight."""
-    cubes = np.float32(thresholds)[:, None, None] ** 3
+    cubes = np.array(thresholds, np.float32)[:, None, None] ** 3
     chances = np.empty((len(rain), len(thresholds), *rain.shape[1:]), np.float32)
     ballot = np.empty((1 + len(thresholds), *rain.shape[1:]), np.float32)
     for field, weight, (down, across), out in zip(rain, weights, kernels, chances, strict=True):

@@ -33,8 +33,8 @@ def area_rain(
         hourly = _Sum(area, span._replace(after=after, until=until))
         for lead in range(after, until):
             rates_mm_h = forecast.frames.rates_mm_h[lead][cells]
-            step = _step(area, span, lead + 1, rates_mm_h)
-            series.append(step | {"max_probabilities": by_lead.get(lead)})
+            stated = _step(area, span, lead + 1, rates_mm_h)
+            series.append(stated | {"max_probabilities": by_lead.get(lead)})
             hourly.add(rates_mm_h)
             if span.after <= lead < span.until:
                 total.add(rates_mm_h)

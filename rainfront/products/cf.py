@@ -88,7 +88,7 @@ def _add_field(
     name: str,
     dimensions: tuple[str, ...],
     grid: Grid,
-    unknown: np.number,
+    unknown: Any,
     about: Mapping[str, str],
 ) -> Variable:
     first = file.dimensions[dimensions[0]]

@@ -59,7 +59,7 @@ def contour_features(
 
     limits = pairwise([*map(float, levels), None])
     lowest, highest = _LIMIT_NAMES[kind]
-    areas = [
+    areas: list[tuple[MultiPolygon, dict[str, Any]]] = [
         (tracer.without(area, unknown), {"kind": kind, lowest: low, highest: high})
         for area, (low, high) in zip(tracer.areas(bands), limits, strict=False)
     ]

@@ -46,7 +46,13 @@ class Region:
     def series(self, rows: Any, columns: Any) -> Series:
         """For one cell that it holds, or for arrays of them."""
         on_mesh = self._mesh_rows[rows], self._mesh_columns[columns]
-        return self._codes[rows, columns], self._percent[on_mesh]
+        return _pick(self._codes, rows, columns), _pick(self._percent, *on_mesh)
+
+
+def _pick(by_cell: np.ndarray, rows: Any, columns: Any) -> np.ndarray:
+    """Faster than indexing, for cells that lie far apart in memory."""
+    height, width, planes = by_cell.shape
+    return by_cell.reshape(height * width, planes).take(rows * width + columns, axis=0)
 
 
 def _paste(by_cell: np.ndarray, row: int, column: int, planes: np.ndarray) -> None:

@@ -128,7 +128,7 @@ def page(
 def load_chunks(
     connection: Connection, nowcast_id: str, window: Window | None = None
 ) -> list[Chunk]:
-    return [Chunk(*row) for row in _chunk_rows(connection, Chunk._fields, nowcast_id, window)]
+    return [Chunk._make(row) for row in _chunk_rows(connection, Chunk._fields, nowcast_id, window)]
 
 
 def load_chances(connection: Connection, nowcast_id: str, window: Window) -> list[bytes | None]:

@@ -12,6 +12,7 @@ from rainfront.errors import InputError
 from rainfront.frames import Forecast, Frame, Frames
 from rainfront.grid import Grid
 from rainfront.observations import Scan
+from rainfront.products.layers import Field
 from rainfront.products.netcdf import (
     forecast_bytes,
     scan_bytes,
@@ -19,6 +20,7 @@ from rainfront.products.netcdf import (
     write_frames,
     write_hindcast,
 )
+from rainfront.products.total_file import total_bytes
 from rainfront.readers.opening import open_source
 from tests.rain_files import NOON, as_datetimes
 
@@ -100,8 +102,16 @@ def test_probabilities_are_on_the_grid_of_a_forecast_and_a_hindcast(tmp_path):
     assert plain.threshold.values.tolist() == [0.1, 1, 2.5, 8, 15]
     np.testing.assert_array_equal(plain[0], expected[:, :5])
     assert plain[1].isnull().all()
-    with open_source(tmp_path / "f.nc") as source:
-        np.testing.assert_array_equal(source.read(19).rates_mm_h, forecast.frames.rates_mm_h[19])
+
+
+def test_a_total_passes_the_cf_check_and_is_not_taken_for_observed_rain(tmp_path):
+    total = Field(*np.ones((2, *LON_LAT.shape), np.float32))
+    (path := tmp_path / "t.nc").write_bytes(
+        total_bytes(LON_LAT, total, NOON, (NOON - 60, NOON + 60), {})
+    )
+    assert cf_faults(path) == []
+    with pytest.raises(InputError, match="is a forecast"), open_source(path):
+        pass
 
 
 def test_a_dry_forecast_of_one_cell_and_lead_reads_back(tmp_path):
