@@ -10,15 +10,13 @@ from owslib.ogcapi.edr import EnvironmentalDataRetrieval
 from app.api.edr import queries
 from rainfront.config import domain_toml
 from rainfront.domain import make_domain
-from rainfront.grid import Grid
 from tests.harness import GRID, D, at, radar_file
 from tests.servers import Service
+from tests.wet_cell import on_awkward_grids, start_with_wet_cell
 
 C = "/edr/collections/test"
 POINT = "POINT(106.5 26.5)"
 TRIANGLE = "POLYGON((105.98 25.98,106.1 25.98,105.98 26.1,105.98 25.98))"
-SWISS = Grid(crs="EPSG:21781", x_first=5e5, y_first=3e5, dx=1000, dy=-1000, columns=150, rows=140)
-PACIFIC = Grid(x_first=178, y_first=-20, dx=0.02, dy=0.02, columns=200, rows=140)
 
 
 def rain():
@@ -128,13 +126,9 @@ def test_an_area_is_a_grid_of_the_cells_that_it_touches(service):
     np.testing.assert_array_equal(values(coverage)[-1], expected)
 
 
-@pytest.mark.parametrize("grid", [SWISS, PACIFIC], ids=["projected", "antimeridian"])
+@on_awkward_grids
 def test_other_grids_come_as_points_in_degrees(start_sqlite, grid):
-    service = start_sqlite(grid=grid, model="persistence", horizon_min=12)
-    rates_mm_h = np.zeros(grid.shape)
-    rates_mm_h[130, 135] = 7
-    service.send_radar(6, rates_mm_h, grid=grid)
-    lon, lat = (7.8961, 46.6803) if grid is SWISS else (-179.3, -17.4)
+    service, lon, lat = start_with_wet_cell(start_sqlite, grid)
     corners = [(lon - 1, lat - 0.1), (lon + 0.1, lat - 0.1), (lon + 0.1, lat + 0.3)]
     ring = ",".join(f"{x} {y}" for x, y in [*corners, corners[0]])
     coverage = checked(service, Coverage, f"{C}/area", coords=f"POLYGON(({ring}))")

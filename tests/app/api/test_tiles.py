@@ -7,10 +7,9 @@ from app.api import maps
 from rainfront.grid import Grid
 from tests.harness import GRID, D, at, rows
 from tests.tile_reading import colours_of, locate
+from tests.wet_cell import on_awkward_grids, start_with_wet_cell
 
 N = f"{D}/nowcasts/latest"
-SWISS = Grid(crs="EPSG:21781", x_first=5e5, y_first=3e5, dx=1000, dy=-1000, columns=150, rows=140)
-PACIFIC = Grid(x_first=178, y_first=-20, dx=0.02, dy=0.02, columns=200, rows=140)
 WET, DRY, UNKNOWN, GAPPY = (106.5, 26.5), (106.1, 26.1), (107.3, 26.8), (107.3, 26.1)
 
 
@@ -47,14 +46,9 @@ def is_hatched_over(found, fill):
     return len(found) == 2 and fill in found
 
 
-@pytest.mark.parametrize("grid", [SWISS, PACIFIC], ids=["projected", "antimeridian"])
+@on_awkward_grids
 def test_one_wet_cell_is_where_the_point_query_has_it_at_any_zoom(start_sqlite, grid):
-    service = start_sqlite(grid=grid, model="persistence")
-    rates_mm_h = np.zeros(grid.shape)
-    rates_mm_h[130, 135] = 7
-    service.send_radar(6, rates_mm_h, grid=grid)
-    # 635 km east and 170 km north in the Swiss grid, by swisstopo's approximate formulas.
-    lon, lat = (7.8961, 46.6803) if grid is SWISS else (-179.3, -17.4)
+    service, lon, lat = start_with_wet_cell(start_sqlite, grid)
     assert service.get("nowcasts/latest/point", lat=lat, lon=lon)["series"][4]["rate_mm_h"] == 7
     for path in f"{N}/tiles/30", f"{D}/frames/{at(6)}/tiles":
         for zoom in 0, 3, 6, 8:
