@@ -28,6 +28,7 @@ _SCANS_FOR_MOTION = 2
 
 def serve_storms(settings: Settings) -> None:
     """Always on a database of its own, so that made-up rain never reaches a real one."""
+    logging.getLogger("workers").setLevel(logging.WARNING)  # or the address scrolls out of sight
     with tempfile.TemporaryDirectory(prefix="rainfront-demo-") as folder:
         own = {"data_dir": Path(folder), "database_url": None, "redis_url": None}
         settings = settings.model_copy(update=own)
@@ -51,12 +52,13 @@ def _feed(url: str, settings: Settings) -> None:
     if not feed.describe()["synthetic"]:
         raise InputError(f'{url}: domain demo is for real rain; give it preset = "demo"')
     sent_until = DEMO.tick_at_or_before(time.time())
-    past_hour = DEMO.forecast_times(
-        sent_until - HOUR_S - 2 * DEMO.step_s, 2 + HOUR_S // DEMO.step_s
-    )
+    # The loop's hour, and before it the motion for a nowcast of an hour ago.
+    first = sent_until - HOUR_S - (_SCANS_FOR_MOTION - 1) * DEMO.step_s
+    past_hour = range(first, sent_until + 1, DEMO.step_s)
     feed.add_watches(demo_watches(DEMO, sent_until))
     # The newest go first, so that a current nowcast does not wait for the hour before it.
     _send(feed, past_hour[-_SCANS_FOR_MOTION:], DEMO.step_s)
+    feed.finish()
     logger.info("SYNTHETIC storms, not real rain: open %s/", url.rstrip("/"))
     _send(feed, past_hour[:-_SCANS_FOR_MOTION], DEMO.step_s)
     while True:
@@ -71,4 +73,3 @@ def _send(feed: "Feed", ends: Sequence[Time], period_s: int) -> None:
     for end in ends:
         feed.send(synthetic_scan(DEMO.grid, end, period_s))
     feed.send(synthetic_readings(DEMO.grid, DEMO.ticks(ends[0] - period_s, ends[-1])))
-    feed.finish()

@@ -18,8 +18,8 @@ async function load() {
 }
 
 function draw(detail, error) {
-  // A chart of the same place stays through an outage, under the banner that says so.
-  if (error && !error.status && shown === state.selected) return;
+  // A chart stays through an outage, under the banner that says so, until it is stale.
+  if (error && !error.status && !state.stale && shown === state.selected) return;
   const { title, body } = error
     ? { title: "No chart", body: html("p", { class: "bad" }, error.message) }
     : (detail ?? {});
@@ -30,8 +30,10 @@ function draw(detail, error) {
   );
   byId("detail").hidden = !title;
   fill(byId("detail"), title && [html("h2", null, html("span", null, title), close), body]);
-  if (title && shown !== state.selected) byId("detail").scrollIntoView({ block: "nearest" });
-  shown = title ? state.selected : "";
+  const showing = title ? state.selected : "";
+  // On a phone the panel lies below the map.
+  if (showing !== shown) byId(title ? "detail" : "display").scrollIntoView({ block: "nearest" });
+  shown = showing;
   moveCursor();
 }
 

@@ -82,11 +82,15 @@ function press(event) {
 
 export function startKeyboard() {
   addEventListener("keydown", press);
-  // After a click, Space is for the loop again. A button that was tabbed to keeps it.
-  addEventListener("click", ({ detail }) => {
-    if (detail && document.activeElement.matches("button, input[type=checkbox]"))
-      document.activeElement.blur();
-  });
+  // A control gives the keys back to the map after use, unless it was reached by keyboard.
+  let isPointing = false;
+  addEventListener("pointerdown", () => (isPointing = true));
+  addEventListener("keydown", () => (isPointing = false));
+  const release = (controls) => () => {
+    if (isPointing && document.activeElement.matches(controls)) document.activeElement.blur();
+  };
+  addEventListener("click", release("button, input[type=checkbox]"));
+  addEventListener("change", release("select"));
   byId("help-button").addEventListener("click", showHelp);
   fill(
     byId("shortcuts"),

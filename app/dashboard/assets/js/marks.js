@@ -87,7 +87,7 @@ export class Marks {
   #drawWatch({ id, name, classes, zIndexOffset }) {
     const geometry = watchShape(id);
     if (!geometry) return;
-    for (const part of geometry.type === "Point" ? [] : ["casing", "line"]) {
+    for (const part of geometry.type === "Point" ? [] : ["casing", "outline"]) {
       const className = `watch-area ${part} ${classes}`;
       shapeOnMap(geometry, { className, renderer: this.areaRenderer, interactive: false }).addTo(
         this.watches,

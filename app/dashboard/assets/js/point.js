@@ -142,7 +142,7 @@ function hourFact(total, thresholds) {
     `${clock(total.start)}–${clock(total.end)}`,
     [
       html("b", null, atLeast(total.amount_mm, total.at_least)),
-      html("small", null, " ", chances.join(", ")),
+      html("small", { class: "chances" }, chances.join(", ")),
     ],
   ];
 }

@@ -26,7 +26,10 @@ function alertCard(alert) {
     ),
     facts(
       [basis, `${amount(alert.total_mm)} in ${duration(alert.rule.window_min)}`],
-      [`Reaches ${alert.threshold_mm} mm`, alert.onset_time && clock(alert.onset_time)],
+      [
+        "Threshold",
+        [`${alert.threshold_mm} mm`, alert.onset_time && `, onset ${clock(alert.onset_time)}`],
+      ],
       ["Peak", peak],
     ),
     blindness(alert.blind_reason),
