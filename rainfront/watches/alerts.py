@@ -22,7 +22,7 @@ _ALWAYS_NEWS = ("severity", "watch_name", "place", "rule", "status", "sender")
 
 
 class Alert(BaseModel):
-    """As last published, but for the two fields at the end. It is stored as JSON."""
+    """As last published, but for why it is blind and the last two fields. Stored as JSON."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -125,7 +125,9 @@ def advance(alert: Alert | None, evidence: Evidence, occasion: Occasion) -> Aler
     whole = occasion.nowcast_id and not reason and _rank(held) >= _rank(alert.severity)
     if found and kept and held and (lowered or whole or found.total_mm > alert.total_mm):
         news |= _figures(alert, evidence.rule, found, kept, occasion)
-    return alert.published("updated", occasion.now, **news) if _is_news(alert, news) else alert
+    if _is_news(alert, news):
+        return alert.published("updated", occasion.now, **news)
+    return _noting(alert, "blind_reason", reason)
 
 
 def blinded(alert: Alert, reason: str, now: Time) -> Alert:
@@ -194,12 +196,15 @@ def _figures(
     }
 
 
+def _noting(alert: Alert, name: str, value: object) -> Alert:
+    """With no new version, and the same object if nothing changes."""
+    return alert if getattr(alert, name) == value else alert.model_copy(update={name: value})
+
+
 def _with_witnesses(alert: Alert, evidence: Evidence) -> Alert:
     wet = evidence.at_gauges.gauges if evidence.at_gauges else ()
     witnesses = tuple(sorted({*wet, *evidence.unsure_gauges.intersection(alert.witnesses)}))
-    if witnesses == alert.witnesses:
-        return alert
-    return alert.model_copy(update={"witnesses": witnesses})
+    return _noting(alert, "witnesses", witnesses)
 
 
 def _severities_up_to(alert: Alert, rule: Rule) -> list[Severity]:
@@ -219,9 +224,7 @@ def _with_low_spells(
         if not reason and _rank(severity) > _rank(held)
         if (since := before.get(severity, occasion.issue_time)) is not None
     }
-    if low_since == alert.low_since:
-        return alert
-    return alert.model_copy(update={"low_since": low_since})
+    return _noting(alert, "low_since", low_since)
 
 
 def _kept_severity(alert: Alert, rule: Rule, occasion: Occasion) -> Severity | None:

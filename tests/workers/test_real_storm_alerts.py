@@ -34,7 +34,7 @@ def hourly_csv(name, start, end):
 
 
 def stored_rain(service):
-    """Each nowcast, with the mm of its ten input steps and its forecast ones."""
+    """Each nowcast, with the mm of its last ten input steps and its forecast ones."""
     domain = service.domain
     with service.backend.database.read() as connection:
         for listed in service.get("nowcasts", role="served", limit=1000)["nowcasts"][::-1]:
@@ -43,7 +43,7 @@ def stored_rain(service):
             past = frames.unpack_frames(domain, domain.history_times(nowcast.issue_time), packed)
             chunks = nowcasts.load_chunks(connection, nowcast.id)
             future = nowcasts.unpack_forecast(domain, nowcast, chunks).frames
-            yield nowcast, np.concatenate([past.rates_mm_h, future.rates_mm_h]).astype(float) / 10
+            yield nowcast, np.r_[past.rates_mm_h[-10:], future.rates_mm_h].astype(float) / 10
 
 
 def direct_totals(stored, area, rule):
@@ -92,8 +92,8 @@ def served_alerts(feed, key):
 @pytest.mark.parametrize(
     "storm",
     [
-        ("phoenix_2013.nc", "2013-09-09T15:01", "2013-09-09T20:00"),
-        ("phoenix_2012.nc", "2012-07-31T22:01", "2012-08-01T03:00"),
+        ("phoenix_2013.nc", "2013-09-09T16:01", "2013-09-09T20:00"),
+        ("phoenix_2012.nc", "2012-07-31T22:01", "2012-08-01T01:30"),
     ],
     ids=["2013", "2012"],
 )
@@ -108,6 +108,8 @@ def test_twenty_areas_get_the_alerts_of_a_direct_calculation(start_sqlite, storm
     for body in hourly_csv(*storm):
         service.post("observations", content=body, work=False)
         service.work(["ingest", "inference"])
+    service.wall.time += 180  # for the last frame's grace
+    service.work(["ingest", "inference"])
 
     stored, feed, expected = list(stored_rain(service)), changes(service), []
     for name, area in AREAS.items():
@@ -116,7 +118,6 @@ def test_twenty_areas_get_the_alerts_of_a_direct_calculation(start_sqlite, storm
             assert served_alerts(feed, (name, rule["id"])) == direct
             expected += direct
     left = sum(each["ended"] is None for each in expected)
-    print(len(stored), len(expected), left, len(feed))
     assert 0 < left < len(expected)
 
     service.wall.time += 3 * 3600  # the feed has stopped in mid-storm

@@ -87,6 +87,12 @@ def test_blind_evidence_raises_and_escalates_but_lowers_no_figure():
     assert nowcast(alert, 5, 50, blind=True).severity == "severe"
 
 
+def test_another_cause_of_blindness_shows_but_is_no_news():
+    alert = nowcast(None, 0, 30).published("updated", 60, blind_reason="stale")
+    later = nowcast(alert, 5, 30, blind=True)
+    assert (later.version, later.blind_reason) == (alert.version, "gaps")
+
+
 def test_only_a_rise_of_severity_needs_a_new_acknowledgement():
     seen = nowcast(None, 0, 30).published("acknowledged", 60, acknowledged=True)
     wetter = nowcast(seen, 5, 45)
@@ -132,3 +138,12 @@ def test_an_alert_as_released_versions_stored_it_reads_the_same():
     )
     alert = Alert.model_validate_json(stored)
     assert (alert.rule, alert.witnesses, alert.low_since) == (RULE, ("g",), {"severe": 5})
+
+
+def test_a_watch_as_released_versions_stored_it_reads_the_same():
+    stored = (
+        '{"id":"w","name":"W","rules":[{"window_min":60,"thresholds_mm":{"moderate":30.0,'
+        '"severe":50.0},"rain":"both","statistic":"mean","probability":null,"ahead_min":60,'
+        '"id":"both-mean-60min"}],"gauges":null,"min_known_fraction":1.0,"place":"p"}'
+    )
+    assert Watch.model_validate_json(stored) == WATCH
