@@ -180,7 +180,7 @@ def started(feeds: Feeds, production: bool) -> Iterator[Soak]:
         if production:
             postgres, redis = map(stack.enter_context, (PostgresServer(), RedisServer()))
             urls = postgres.create_database(), redis.url
-            servers = [each._process.pid for each in (postgres, redis)]
+            servers = [each.process.pid for each in (postgres, redis)]
             data = postgres.folder / "data" / "base"
         yield Soak(stack.enter_context(Service(folder, config, *urls)), feeds, servers, data)
 
