@@ -1,6 +1,9 @@
 """The base of everything that is configured in TOML."""
 
-from pydantic import BaseModel, ConfigDict
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
 
 
 class Section(BaseModel):
@@ -14,3 +17,11 @@ class SourceSection(Section):
 
     # A glob on file names. With none, the section is for all files of its kind.
     files: str | None = None
+
+
+def _anchored(path: Path, info: ValidationInfo) -> Path:
+    return ((info.context or {}).get("config_folder") or Path()).absolute() / path
+
+
+# It starts from the TOML file, wherever each process was started.
+AnchoredPath = Annotated[Path, AfterValidator(_anchored)]

@@ -1,10 +1,8 @@
 """A domain's `trust` table."""
 
-from pathlib import Path
+from pydantic import Field
 
-from pydantic import Field, ValidationInfo, field_validator
-
-from rainfront.section import Section
+from rainfront.section import AnchoredPath, Section
 
 # The most rain events that are weighed: the newest.
 RECENT_EVENTS = 30
@@ -16,9 +14,4 @@ class TrustSettings(Section):
     margin: float = Field(0.05, ge=0, le=1)
     dwell_hours: float = Field(24, ge=0, le=8760)
     # Holds the model folders that may be added over HTTP.
-    folder: Path | None = None
-
-    @field_validator("folder")
-    @classmethod
-    def _anchor_folder(cls, path: Path | None, info: ValidationInfo) -> Path | None:
-        return path and ((info.context or {}).get("config_folder") or Path()).absolute() / path
+    folder: AnchoredPath | None = None

@@ -1,16 +1,15 @@
 """A domain's `alerts` table."""
 
-from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import Field
 
-from rainfront.section import Section
+from rainfront.section import AnchoredPath, Section
 from rainfront.watches.rules import Rules
 
 
 class AlertSettings(Section):
-    watches_file: Path | None = None
+    watches_file: AnchoredPath | None = None
     # For watches that have none of their own.
     rules: Rules = ()
     # How long the rain must stay low before an alert is lowered or ends.
@@ -18,9 +17,3 @@ class AlertSettings(Section):
     cap_status: Literal["Actual", "Test"] = "Test"
     # CAP allows no space, comma, < or & here.
     cap_sender: str = Field("rainfront", pattern=r"^[\w.@:/-]{1,100}$")
-
-    @field_validator("watches_file")
-    @classmethod
-    def _anchor(cls, path: Path | None, info: ValidationInfo) -> Path | None:
-        folder = (info.context or {}).get("config_folder") or Path()
-        return path and folder.absolute() / path
