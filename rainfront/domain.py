@@ -17,7 +17,7 @@ from rainfront.errors import InputError
 from rainfront.grid import Grid
 from rainfront.readers.settings import STANDARD, Source
 from rainfront.retention import RetentionSettings
-from rainfront.section import Section
+from rainfront.section import AnchoredPath, Section
 from rainfront.times import MINUTE_S, Time
 from rainfront.trust.settings import TrustSettings
 from rainfront.watches.settings import AlertSettings
@@ -83,10 +83,6 @@ def _check_sources(sources: dict[str, Source]) -> dict[str, Source]:
 Sources = Annotated[dict[_Name, Source], AfterValidator(_check_sources)]
 
 
-def _config_folder(info: ValidationInfo) -> Path:
-    return ((info.context or {}).get("config_folder") or Path()).absolute()
-
-
 class Domain(Section):
     name: _Name
     grid: Grid
@@ -103,9 +99,9 @@ class Domain(Section):
     stale_after_min: float = Field(
         default_factory=lambda known: max(15, 3 * known.get("step_min", 6)), gt=0, le=1440
     )
-    drop_folder: Path | None = None
+    drop_folder: AnchoredPath | None = None
     # Files or globs of other gridded variables, for networks that take them.
-    covariates: tuple[Path, ...] = ()
+    covariates: tuple[AnchoredPath, ...] = ()
     gauges: GaugeSettings = GaugeSettings()
     radar: RadarSettings = RadarSettings()
     verify: VerifySettings = VerifySettings()
@@ -120,16 +116,6 @@ class Domain(Section):
         """A path starts from the TOML file, wherever each process was started."""
         folder = (info.context or {}).get("config_folder")
         return str(folder.absolute() / model) if folder and Path(model).name != model else model
-
-    @field_validator("drop_folder")
-    @classmethod
-    def _anchor_drop_folder(cls, path: Path | None, info: ValidationInfo) -> Path | None:
-        return path and _config_folder(info) / path
-
-    @field_validator("covariates")
-    @classmethod
-    def _anchor_covariates(cls, paths: tuple[Path, ...], info: ValidationInfo) -> tuple[Path, ...]:
-        return tuple(_config_folder(info) / path for path in paths)
 
     @model_validator(mode="after")
     def _check_rhythm(self) -> Self:

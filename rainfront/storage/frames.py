@@ -18,6 +18,7 @@ from sqlalchemy import (
     update,
 )
 
+from rainfront.covariates import Covariates
 from rainfront.domain import Domain
 from rainfront.frames import Frame, Frames, ObservedBy, stack_frames
 from rainfront.storage.database import upsert
@@ -114,7 +115,8 @@ def unpack_frames(domain: Domain, times: range, packed_frames: PackedFrames) -> 
         Frame(ref.time, unpack_frame(packed), ref.observed_by)
         for ref, packed in packed_frames.items()
     ]
-    return stack_frames(domain.grid, domain.step_min, times, unpacked)
+    covariates = Covariates(domain.grid, domain.covariates)
+    return stack_frames(domain.grid, domain.step_min, times, unpacked, covariates)
 
 
 def add(
