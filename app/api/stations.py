@@ -1,10 +1,8 @@
 """Routes for gauges: their state, their readings, and an operator's verdict on them."""
 
-import time
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Response
-from sqlalchemy import Connection
 
 from app.api.dependencies import TheBackend, TheDomain, TimeInput
 from app.api.jobs import STARTS_A_JOB, accepted
@@ -19,10 +17,10 @@ from app.api.station_schemas import (
 from rainfront.errors import InputError, NotFoundError
 from rainfront.observations import Station
 from rainfront.storage import jobs, overrides
-from rainfront.storage.domains import StoredDomain, read_clock
 from rainfront.storage.observed import stored_observed
 from rainfront.storage.station_states import station_readings, station_states
-from rainfront.times import DAY_S, HOUR_S, Time
+from rainfront.times import DAY_S, HOUR_S
+from workers.watching import domain_now
 
 router = APIRouter(prefix="/v1/domains/{domain}", tags=["stations"])
 
@@ -33,7 +31,7 @@ StationName = Annotated[str, Path(examples=["57816"])]
 def list_stations(backend: TheBackend, stored: TheDomain) -> dict[str, Any]:
     """Each gauge's state and the reason for it, as GeoJSON."""
     with backend.database.read() as connection:
-        now = _now(connection, stored)
+        now = domain_now(connection, stored)
         states = station_states(stored_observed(connection, stored), now)
     features = [
         {"id": state.name, "geometry": {"coordinates": (state.lon, state.lat)}, "properties": state}
@@ -53,7 +51,7 @@ def get_readings(
     """A gauge's readings, flagged ones included. The last hour by default, and a day at most."""
     with backend.database.read() as connection:
         if end is None:
-            end = _now(connection, stored) if start is None else start + DAY_S
+            end = domain_now(connection, stored) if start is None else start + DAY_S
         start = end - HOUR_S if start is None else start
         if not 0 <= end - start <= DAY_S:
             raise InputError("end must follow start by a day at most")
@@ -81,10 +79,6 @@ def list_overrides(backend: TheBackend, stored: TheDomain) -> OverrideLog:
     with backend.database.read() as connection:
         entries = overrides.log(connection, stored.domain.name)[::-1]
     return OverrideLog(overrides=[OverrideEntry(**entry._asdict()) for entry in entries])
-
-
-def _now(connection: Connection, stored: StoredDomain) -> Time:
-    return int(read_clock(connection, stored).now(time.time()) or 0)
 
 
 def _check_known(stations: tuple[Station, ...], name: str) -> None:
