@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import torch
 
-from benchmarks.optical_flow import DRY_DB, LEAD_STEPS, first_hour, motion, nowcasts
+from benchmarks.optical_flow import LEAD_STEPS, first_hour, motion, nowcasts, to_decibels
 from benchmarks.timing import best_times_s, report_speedup
 from models.catalog import choose
 from models.networks import build
@@ -16,15 +16,14 @@ from models.run import make_forecast
 from models.runtime.network import NetworkForecaster
 from rainfront.arrays import Floats
 from rainfront.domain import make_domain
-from rainfront.frames import WET_MM_H, Frames
+from rainfront.frames import Frames
 from rainfront.synthetic import synthetic_scan
 
 MODELS = ("predrnn", "samm-mim")
 
 
 def s_prog(rates_mm_h: Floats) -> Floats:
-    recent = np.nan_to_num(rates_mm_h[-3:]).astype(float)
-    decibels = np.where(recent >= WET_MM_H, 10 * np.log10(np.maximum(recent, WET_MM_H)), DRY_DB)
+    decibels = to_decibels(rates_mm_h)
     with contextlib.redirect_stdout(io.StringIO()):
         velocity = motion.get_method("LK")(decibels)
         return nowcasts.get_method("sprog")(decibels, velocity, LEAD_STEPS, precip_thr=-10)

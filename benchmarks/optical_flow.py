@@ -40,12 +40,17 @@ def first_hour() -> Frames:
     return Frames(grid, STEP_MIN, times, rain.values, "radar")
 
 
+def to_decibels(rates_mm_h: Floats) -> Floats:
+    """The last three frames, as pysteps takes them."""
+    recent = np.nan_to_num(rates_mm_h[-3:]).astype(float)
+    return np.where(recent >= WET_MM_H, 10 * np.log10(np.maximum(recent, WET_MM_H)), DRY_DB)
+
+
 def pysteps_forecast(rates_mm_h: Floats, lead_steps: int) -> Floats:
     """Lucas-Kanade on three frames in decibels, then extrapolation, with pysteps' defaults."""
-    recent = np.nan_to_num(rates_mm_h[-3:]).astype(float)
-    decibels = np.where(recent >= WET_MM_H, 10 * np.log10(np.maximum(recent, WET_MM_H)), DRY_DB)
-    velocity = motion.get_method("LK")(decibels)
-    return nowcasts.get_method("extrapolation")(recent[-1], velocity, lead_steps)
+    velocity = motion.get_method("LK")(to_decibels(rates_mm_h))
+    latest = np.nan_to_num(rates_mm_h[-1]).astype(float)
+    return nowcasts.get_method("extrapolation")(latest, velocity, lead_steps)
 
 
 def main() -> int:

@@ -38,7 +38,9 @@ def hourly_means(rates_mm_h: Floats, step_min: int) -> Floats:
     """(hour, row, column) means, to which an unknown step adds 0. The last hour may be short."""
     per_hour = 60 // step_min
     hours = [rates_mm_h[first : first + per_hour] for first in range(0, len(rates_mm_h), per_hour)]
-    return np.stack([sum(np.fmax(step, 0) for step in hour) / len(hour) for hour in hours])
+    return np.stack(
+        [sum(np.fmax(step, 0, dtype=np.float32) for step in hour) / len(hour) for hour in hours]
+    )
 
 
 def pace(rates_mm_h: Floats, means_mm_h: Floats, step_min: int) -> None:

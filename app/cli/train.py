@@ -61,6 +61,9 @@ def train(
         list[float] | None,
         _option("Data", "Turn radar into buckets of so many mm; may be repeated."),
     ] = None,
+    more_buckets: Annotated[
+        bool, _option("Data", "With --tip: heavier rain and finer cells too.", "--more-buckets")
+    ] = False,
     selection: Annotated[
         Literal["hea-p", "pre-p"], _option("Data", "Rain in the wet months, or all times.")
     ] = "hea-p",
@@ -121,10 +124,10 @@ def train(
     _check_out(out, resume)
     network = _given(layers=layers, channels=channels, patch=patch, cell_km=cell_km)
     network |= _given(plain=plain, normalise=normalise)
-    if start and network:
+    if start and network.keys() - {"cell_km"}:
         raise InputError(f"--from brings its own network; leave out {_flag(next(iter(network)))}")
     try:
-        design = None if start else make_design(arch, **network)
+        design = make_design(arch or (start and OWN), **network)
         budget = Budget(steps=steps, minutes=minutes, patience=patience)
         recipe = Recipe(
             selection=selection,
@@ -155,11 +158,11 @@ def train(
 
     with ExitStack() as closing:
         cache = _made(cache) if cache else Path(closing.enter_context(TemporaryDirectory()))
-        recorder = Recorder(cache, tell, progress, named, cells, step, tip or [])
+        recorder = Recorder(cache, tell, progress, named, cells, step, tip or [], more_buckets)
         recordings = [_of_service(recorder, data_dir)] if service else recorder.of_files(paths)
         held_out = recorder.of_files(held_out_paths) if validation else []
         command = shlex.join(["rainfront", *(word for word in sys.argv[1:] if word != "--resume")])
-        origin = design or _of_this_kind(candidates, recordings[0])
+        origin = _starting_model(candidates, recordings[0], cell_km) if start else design
         run = Run(
             origin,
             recipe,
@@ -214,8 +217,13 @@ def _starting_models(name: str, arch: str | None) -> list["NetworkForecaster"]:
     return found
 
 
-def _of_this_kind(models: Sequence["NetworkForecaster"], data: "Recording") -> "NetworkForecaster":
-    return max(models, key=lambda each: data.observed_by in each.card.fit.observed_by)
+def _starting_model(
+    models: Sequence["NetworkForecaster"], data: "Recording", cell_km: float | None
+) -> "NetworkForecaster":
+    """That for this kind of input, set to merge cells to `cell_km` if given."""
+    model = max(models, key=lambda each: data.observed_by in each.card.fit.observed_by)
+    view = model.card.view.model_copy(update=_given(cell_km=cell_km))
+    return type(model)(model.name, model.folder, model.card.model_copy(update={"view": view}))
 
 
 def _of_service(recorder: "Recorder", data_dir: Path | None) -> "Recording":

@@ -15,9 +15,9 @@ from models.outlook.context import context
 from models.outlook.evidence import evidence
 from models.pacing import at_steps, hourly_means, pace
 from rainfront.arrays import Floats
-from rainfront.chances import RATES_MM_H, TOTALS_MM, Chances, mesh_cells, mesh_for
+from rainfront.chances import TOTALS_MM, Chances, mesh_cells, mesh_for
 from rainfront.chances.neighbourhood import neighbourhood_chances
-from rainfront.flow.smoothing import blur, coarse_shape, resize
+from rainfront.flow.smoothing import coarse_shape, resize
 from rainfront.frames import WET_MM_H, Frames
 from rainfront.times import MINUTE_S
 
@@ -25,8 +25,8 @@ from rainfront.times import MINUTE_S
 _FLOW_FADES_MIN = 40
 # Where rain would come from outside, a lower chance than this is no all-clear, but unknown.
 _LEAST_INFLOW_CHANCE = 0.1
-# Over this distance, at most so many times the expected rain is forecast.
-_VOLUME_KM, _MOST_VOLUME = 40, 1.3
+# Of the totals of hours 1 and 2, for radar and for gauges. The rest is that of optical flow.
+_NETWORK_SHARES = ((0.6, 0.9), (1, 1))
 _SERVED_LEVELS = [events.LEVELS_MM.index(each) for each in TOTALS_MM]
 
 
@@ -37,6 +37,11 @@ class OutlookCase:
         self._view, self._past, self._flow = view, past, Flow(past)
         cells = (view.cell_km or 0) / np.array(past.grid.cell_km)
         self._mesh = coarse_shape(past.grid.shape, cells)
+        mesh = past.grid.remeshed(*self._mesh)
+        self.cell_km2 = math.prod(mesh.cell_km)
+        rows, columns = mesh_cells(past.grid, mesh)
+        self._centres = rows[:, None], columns
+        self.observed_cells = ~np.isnan(self._flow.latest[self._centres])
 
     @property
     def steady(self) -> bool:
@@ -51,9 +56,7 @@ class OutlookCase:
 
     def observed(self, future_mm_h: Floats) -> Floats:
         """What each ladder of events is about. It is sampled, as a mean would flatten peaks."""
-        grid = self._past.grid
-        rows, columns = mesh_cells(grid, grid.remeshed(*self._mesh))
-        return events.observed_fields(future_mm_h[:, rows[:, None], columns], self._past.step_min)
+        return events.observed_fields(future_mm_h[:, *self._centres], self._past.step_min)
 
     def forecast(
         self, logits: Floats | None, cutoffs: Sequence[Sequence[float]], lead_steps: int
@@ -69,13 +72,13 @@ class OutlookCase:
         of_totals, of_rates = events.split(logits)
         total_chances, rate_chances = expit(of_totals), expit(of_rates)
         chances = self._chances(total_chances, rate_chances, rates_mm_h[:lead_steps])
-        likely_mm = map(events.likely_total_mm, of_totals[:hours], cutoffs)
-        expected_mm = events.expected(total_chances, events.LEVELS_MM)
-        totals_mm = np.array([*map(self._refined, map(self._capped, likely_mm, expected_mm))])
+        totals_mm = np.array([*map(self._total_mm, of_totals[:hours], total_chances, cutoffs)])
         unknown = np.isnan(rates_mm_h)
-        if (share := self._flow.unsteadiness) < 1:
-            totals_mm += (1 - share) * (hourly_means(rates_mm_h, step_min) - totals_mm)
-        expected = at_steps(events.expected(rate_chances, RATES_MM_H), events.QUARTER_MIN, step_min)
+        share, kept = self._flow.unsteadiness, _NETWORK_SHARES[self._past.observed_by == "gauges"]
+        flow_mm, seen = (hourly_means(each, step_min) for each in (rates_mm_h, ~unknown))
+        for hour, total_mm in enumerate(totals_mm):
+            total_mm += (1 - share * kept[hour]) * (flow_mm[hour] - seen[hour] * total_mm)
+        expected = at_steps(events.expected_rates_mm_h(rate_chances), events.QUARTER_MIN, step_min)
         for lead, (step, expected_mm_h) in enumerate(zip(rates_mm_h, expected, strict=False)):
             weight = share * -math.expm1(-(lead + 0.5) * step_min / _FLOW_FADES_MIN)
             step[:] = (1 - weight) * np.fmax(step, 0) + weight * self._refined(expected_mm_h)
@@ -86,16 +89,9 @@ class OutlookCase:
             step[unknown[lead] & ~foreseen[lead // per_hour]] = np.nan
         return rates_mm_h[:lead_steps], chances
 
-    def _capped(self, total_mm: Floats, expected_mm: Floats) -> Floats:
-        """Cut-offs that suit a shower overstate rain that is heavy far and wide.
-
-        Gauges are left alone, as that is most of the heavy rain that they can foresee.
-        """
-        if self._past.observed_by == "gauges":
-            return total_mm
-        sigma_cells = _VOLUME_KM / np.array(self._past.grid.remeshed(*self._mesh).cell_km)
-        said, expected = (blur(each, sigma_cells) + 1e-4 for each in (total_mm, expected_mm))
-        return total_mm * np.minimum(1, _MOST_VOLUME * expected / said)
+    def _total_mm(self, logits: Floats, chances: Floats, cutoffs: Sequence[float]) -> Floats:
+        cutoffs = events.raised(cutoffs, chances[:, self.observed_cells], self.cell_km2)
+        return self._refined(events.likely_total_mm(logits, cutoffs))
 
     def _refined(self, field: Floats) -> Floats:
         return resize(field, self._past.grid.shape)

@@ -16,8 +16,15 @@ LEVELS_MM = tuple(sorted({*TOTALS_MM, 0.3, 5.0}))
 # of each quarter of an hour reaching each rate. Each such ladder has one observed field.
 LADDERS = (LEVELS_MM,) * HOURS + (RATES_MM_H,) * QUARTERS
 
+# A low cut-off suits doubtful rain, but on a day of storms it would forecast several times too
+# much. So a level may cover this many times the area that is expected to reach it, and a share of
+# a spare area.
+_MOST_BIAS = np.array([1.5, 1.4, 1.3, 1.2, 1, 0.9, 0.8, 0.5, 0.3])
+_SPARE_SHARES = np.array([1, 1, 1, 1, 1, 1, 0.6, 0.2, 0.05])
+_SPARE_KM2, _MOST_SPARE_OF_GRID = 600, 0.02
 # Under the first level, totals fade to nothing within this much of the logit.
 _FADE_LOGIT = 0.3
+_SUREST = 0.999
 # Past the last, the odds fall with this power of the amount.
 _TAIL_POWER = 4
 
@@ -35,6 +42,22 @@ def split(outputs: Floats) -> tuple[Floats, Floats]:
     return totals.reshape(HOURS, -1, *totals.shape[1:]), rates.reshape(
         QUARTERS, -1, *rates.shape[1:]
     )
+
+
+def most_cells(chances: Floats, cell_km2: float) -> Floats:
+    """For each level of an hour's (level, cell) chances, on how many cells it may be forecast."""
+    spare_cells = min(_SPARE_KM2 / cell_km2, _MOST_SPARE_OF_GRID * chances.shape[1])
+    return np.asarray(_MOST_BIAS * chances.sum(axis=1) + _SPARE_SHARES * spare_cells)
+
+
+def raised(cutoffs: Sequence[float], chances: Floats, cell_km2: float) -> list[float]:
+    """An hour's cut-offs, each so high that no more than its `most_cells` pass it."""
+    found = []
+    for cutoff, level, most in zip(cutoffs, chances, most_cells(chances, cell_km2), strict=True):
+        passing, rank = level[level > cutoff], int(most)
+        over = rank < len(passing)
+        found.append(min(_SUREST, float(-np.partition(-passing, rank)[rank])) if over else cutoff)
+    return found
 
 
 def likely_total_mm(logits: Floats, cutoffs: Sequence[float]) -> Floats:
@@ -56,7 +79,7 @@ def likely_total_mm(logits: Floats, cutoffs: Sequence[float]) -> Floats:
     return np.asarray(total_mm * np.exp(np.clip(below / _TAIL_POWER, 0, 1)))
 
 
-def expected(chances: Floats, ladder: Sequence[float]) -> Floats:
-    """The mean amount, from (period, rung, row, column) chances: the area under their curve."""
-    edges = np.array([0, *np.convolve(ladder, [0.5, 0.5], "valid"), 1.5 * ladder[-1]])
-    return np.einsum("r,pr...->p...", np.diff(edges).astype(np.float32), chances)
+def expected_rates_mm_h(chances: Floats) -> Floats:
+    """(quarter, row, column) from (quarter, rate, row, column): about the area under the curve."""
+    edges_mm_h = np.array([0, *np.convolve(RATES_MM_H, [0.5, 0.5], "valid"), 1.5 * RATES_MM_H[-1]])
+    return np.einsum("r,qr...->q...", np.diff(edges_mm_h).astype(np.float32), chances)

@@ -14,6 +14,8 @@ from models.networks import Network
 from rainfront.errors import InputError
 from rainfront.products.publishing import published
 
+_NOISE = 0.01
+
 
 class Course(BaseModel):
     """How far a run has come."""
@@ -25,7 +27,9 @@ class Course(BaseModel):
 
     @property
     def checks_since_best(self) -> int:
-        return len(self.losses) - 1 - int(np.argmin([loss for _, loss in self.losses]))
+        """Of checks that differ only by noise, the later has had more training."""
+        good = (1 + _NOISE) * min(loss for _, loss in self.losses)
+        return next(n for n, (_, loss) in enumerate(reversed(self.losses)) if loss <= good)
 
 
 def save_checkpoint(path: Path, course: Course, tensors: dict[str, dict[str, Tensor]]) -> None:

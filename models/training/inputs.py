@@ -10,7 +10,7 @@ from pathlib import Path
 from sqlalchemy import select
 from sqlalchemy.exc import DatabaseError, NoResultFound
 
-from models.training.buckets import bucket_frames
+from models.training.buckets import Buckets, bucket_frames
 from models.training.recordings import Recording, record
 from rainfront.archive.files import ArchiveFiles, GridFile, Warn
 from rainfront.archive.fitting import adjust_domain, fit_domain
@@ -29,6 +29,7 @@ from rainfront.storage.tables import domains
 Progress = Callable[[str], AbstractContextManager[Callable[[float], None]]]
 
 _LARGEST_TIP_MM = 10
+_TROPICAL_GAIN, _FINENESS = 3, 2.5
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ class Recorder:
     step_min: int | None = None
     # If there are any, radar is turned into gauge frames, with each of these tips.
     tips_mm: Sequence[float] = ()
+    # Adds heavier rain and finer cells, with the first tip.
+    more_buckets: bool = False
 
     def of_files(self, paths: Sequence[Path]) -> list[Recording]:
         if not all(0 < tip_mm <= _LARGEST_TIP_MM for tip_mm in self.tips_mm):
@@ -91,13 +94,25 @@ class Recorder:
     def _through_buckets(self, radar: Recording) -> Iterator[Recording]:
         if not self.resolutions:
             raise InputError("--tip needs a --resolution, which sets how far apart the gauges lie")
-        for cells in self.resolutions:
-            grid = with_resolution(radar.grid, cells) if cells else radar.grid
-            domain = make_domain("buckets", grid=grid, step_min=radar.step_min)
-            for tip_mm in self.tips_mm:
-                name = f"{radar.name} through {tip_mm:g} mm buckets"
-                frames = partial(bucket_frames, radar, domain, tip_mm)
-                yield record(self.cache, name, (radar.key, tip_mm), domain, frames)
+        for n, cells in enumerate(self.resolutions):
+            kinds = [Buckets(tip_mm) for tip_mm in self.tips_mm]
+            if self.more_buckets:
+                kinds += [kinds[0]._replace(gain=_TROPICAL_GAIN)]
+                kinds += [kinds[i]._replace(fineness=_FINENESS) for i in (0, -1)] * (n == 0)
+            for buckets in kinds:
+                grid = with_resolution(radar.grid, cells) if cells else radar.grid
+                if buckets.fineness > 1:
+                    grid = grid.remeshed(*(round(side * buckets.fineness) for side in grid.shape))
+                domain = make_domain("buckets", grid=grid, step_min=radar.step_min)
+                heavier = f", {buckets.gain:g} times as heavy," * (buckets.gain > 1)
+                name = f"{radar.name}{heavier} through {buckets.tip_mm:g} mm buckets"
+                frames = partial(bucket_frames, radar, domain, buckets)
+                identity = (
+                    radar.key,
+                    buckets.tip_mm,
+                    *[buckets] * (buckets != Buckets(buckets.tip_mm)),
+                )
+                yield record(self.cache, name, identity, domain, frames)
 
     def of_service(self, database: Database) -> Recording:
         """The settled frames, one step apart, that the service holds of the domain."""

@@ -50,7 +50,7 @@ _OUTLOOK = View(
     past_steps=2,
     normalisation=Normalisation(scale_mm_h=0.25),
 )
-_OUTLOOK_CELL_KM = {"gauges": 5, "radar": 2, "both": 2}
+_OUTLOOK_CELL_KM = 2
 _MOVING_EVERY_MIN = 10
 _MOST_MOVING_CASES = 12_000  # of a recording; each costs an optical flow
 _MOST_CASES = 1000
@@ -146,7 +146,7 @@ class Run:
     def _untrained(self, training: list[Windows]) -> tuple[Network, Card]:
         start, view = self.start, self._view
         if view.outlook:
-            cell_km = view.cell_km or _OUTLOOK_CELL_KM[training[0].recording.observed_by]
+            cell_km = view.cell_km or _OUTLOOK_CELL_KM
             channels = with_channels(view.channels, self.channels, training)
             view = view.model_copy(update={"cell_km": cell_km, "channels": channels})
         fit = _fit([each.recording for each in training], view)

@@ -51,7 +51,9 @@ def test_a_trained_folder_forecasts_resumes_and_is_fine_tuned(run, tmp_path):
     before, after = (
         each.training["validation_loss"] for each in (card, read_card(tmp_path / "tuned"))
     )
-    assert after["0"] == min(before.values())
+    assert (
+        after["0"] == [each for each in before.values() if each <= 1.01 * min(before.values())][-1]
+    )
     (tmp_path / "m" / "model.onnx").write_bytes(b"junk")
     assert "checksum" in run(f"train radar.nc --from m {SHORT} --out again", 2)
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from models.card import View
-from models.training.buckets import bucket_frames
+from models.training.buckets import Buckets, bucket_frames
 from models.training.inputs import Recorder
 from models.training.recordings import record
 from models.training.samples import Sampler
@@ -91,7 +91,9 @@ def test_radars_of_other_places_and_steps_stay_apart_though_their_times_overlap(
 def test_buckets_report_whole_tips_and_keep_the_total(tmp_path):
     radar = recording_of(tmp_path, uniform([0.6] * 40, size=1))
     domain = make_domain("test", grid=radar.grid, step_min=15)
-    amounts_mm = np.array([each.rates_mm_h[0, 0] / 4 for each in bucket_frames(radar, domain, 0.5)])
+    amounts_mm = np.array(
+        [each.rates_mm_h[0, 0] / 4 for each in bucket_frames(radar, domain, Buckets(0.5))]
+    )
     assert set(amounts_mm) == {0, 0.5}
     assert amounts_mm.sum() == pytest.approx(6, abs=0.5)
 

@@ -10,6 +10,7 @@ from models.architectures import ARCHITECTURES
 from models.card import Card, Fit, Normalisation, View
 from models.export import write_model_folder
 from models.networks import build
+from models.run import make_forecast
 from models.training import fitting
 from models.training.checkpoint import load_checkpoint, load_exported
 from models.training.losses import _threat, masked_loss
@@ -17,6 +18,7 @@ from models.training.run import Run
 from models.training.settings import CHECKPOINT_FILE, Budget, Recipe, make_design
 from models.training.validation import Outcome, calibrate, scores, sums_of
 from rainfront.errors import InputError
+from tests.moving_rain import flat_grid, frames_of
 from tests.training import dying_showers, quiet, recording_of
 
 
@@ -73,9 +75,15 @@ def test_the_threat_loss_is_least_at_a_quantile_that_rises_with_the_rain():
 
 
 @pytest.mark.parametrize("design", [{}, {"arch": "rainfront"}], ids=["convlstm", "rainfront"])
-def test_a_network_learns_what_optical_flow_cannot(train, design):
-    validation = train("model", Budget(steps=100), design=design).validation
-    assert validation.network["rmse_mm"] < 0.8 * validation.optical_flow["rmse_mm"]
+def test_a_network_learns_what_optical_flow_cannot(train, design, tmp_path):
+    train("model", Budget(steps=120), design=design)
+    unseen = dying_showers(11)[-12:]
+    past = frames_of(flat_grid(16, 16, km=2), unseen[:4], step_min=15)
+    learnt, flow = (
+        np.nanmean(np.square(make_forecast(name, past, 8).frames.rates_mm_h - unseen[4:]))
+        for name in (str(tmp_path / "model"), "optical-flow")
+    )
+    assert learnt < 0.8 * flow
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(train):
