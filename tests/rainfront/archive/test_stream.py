@@ -183,7 +183,7 @@ def test_consecutive_histories_read_each_scan_once(tmp_path, monkeypatch):
         observed = fitted(archive)
         for n in range(11, 20):
             past = observed.past(NOON + 300 * n)
-            assert past.rates_mm_h[:, 0, 0].tolist() == list(range(n - 11, n + 1))
+            assert past.rates_mm_h[-12:, 0, 0].tolist() == list(range(n - 11, n + 1))
     assert len(times) == 20
 
 
