@@ -11,6 +11,7 @@ from app.api.series_schemas import PointsRequest
 from app.api.serving import Served
 from rainfront.errors import InputError
 from rainfront.products.point import Span, Thresholds, point_rain
+from rainfront.products.series_json import series_json
 
 _NUMBER = rb"(-?[0-9]{1,3}(?:\.[0-9]{1,20})?)"
 _PLACE = re.compile(rb"lat=%b&lon=%b|lon=%b&lat=%b" % ((_NUMBER,) * 4))
@@ -42,4 +43,4 @@ class PlainPoints:
             body = points_body(None, self._served, places, self._span, Thresholds(rates_mm_h=()))
         except (ValidationError, InputError, NotAtHandError):
             return None
-        return orjson.dumps(self._heading | body, option=orjson.OPT_SERIALIZE_NUMPY)
+        return series_json(self._heading | body)

@@ -63,6 +63,8 @@ def handle_problems(app: FastAPI) -> None:
 async def _http_error(_: Request, error: HTTPException) -> JSONResponse:
     if isinstance(error.__cause__, RecursionError):
         return problem(413, "the JSON is nested too deeply")
+    if isinstance(error.__cause__, UnicodeDecodeError):
+        return problem(400, "the JSON is not in UTF-8; save it with that encoding")
     return problem(error.status_code, error.detail, error.headers)
 
 

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Annotated, Any, Literal
 
 import numpy as np
-import orjson
 from fastapi import APIRouter, Body, Query, Request, Response
 
 from app.api.cells import read_cells
@@ -32,10 +31,12 @@ from rainfront.grid import Grid
 from rainfront.products.area import area_rain
 from rainfront.products.point import Json, Span, Thresholds, decimals, point_rain
 from rainfront.products.points import points_rain
+from rainfront.products.series_json import series_json
 from rainfront.products.series_rows import period_rows, place_rows
 from rainfront.products.tables import csv_text
 from rainfront.times import format_time
 from rainfront.watches.areas import footprint, to_shape
+from rainfront.watches.definitions import NAME_KEYS
 from workers.backend import Backend
 
 _CSV: dict[int | str, dict[str, Any]] = {
@@ -145,12 +146,11 @@ def post_area(
     format: Format = "json",
 ) -> Response:
     """The mean and the maximum on a GeoJSON area. It changes nothing."""
-    name = None
-    if isinstance(asked, OneAreaCollection):
-        asked = asked.features[0]
-    if isinstance(asked, AreaFeature):
-        name, asked = _name_of(asked), asked.geometry
-    shape = to_shape(asked)
+    feature = asked.features[0] if isinstance(asked, OneAreaCollection) else asked
+    if isinstance(feature, AreaFeature):
+        name, shape = _name_of(feature), to_shape(feature.geometry, feature, asked)
+    else:
+        name, shape = None, to_shape(feature)
     try:
         area = footprint(served.stored.domain.grid, shape)
     except InputError as error:
@@ -164,7 +164,8 @@ def post_area(
 
 
 def _name_of(feature: AreaFeature) -> str | None:
-    name = (feature.properties or {}).get("name")
+    row = feature.properties or {}
+    name = next((row[key] for key in NAME_KEYS if row.get(key) is not None), None)
     # JSON can hold half of a character, which UTF-8 cannot.
     return None if name is None else str(name)[:MAX_NAME_LENGTH].encode(errors="replace").decode()
 
@@ -187,7 +188,6 @@ def _reply(
 ) -> Response:
     body = served.json_heading() | body
     if format == "json":
-        text = orjson.dumps(body, option=orjson.OPT_SERIALIZE_NUMPY)  # NaN becomes null
-        return Response(text, headers=headers, media_type="application/json")
+        return Response(series_json(body), headers=headers, media_type="application/json")
     name, table = f"{served.stored.domain.name}-{kind}", csv_text(list(rows_of(body)))
     return file_reply(table.encode(), name, served.nowcast.issue_time, headers, ".csv", "text/csv")

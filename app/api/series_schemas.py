@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
 from app.api.schemas import NowcastHeading, Reply, Stamp
-from rainfront.watches.areas import MultiPolygon, Polygon
+from rainfront.watches.areas import Located, MultiPolygon, Polygon
 
 MAX_POINTS = 10_000
 MAX_NAME_LENGTH = 200
@@ -36,13 +36,13 @@ class PointsRequest(BaseModel):
     )
 
 
-class AreaFeature(BaseModel):
+class AreaFeature(Located):
     type: Literal["Feature"]
     geometry: Polygon | MultiPolygon = Field(discriminator="type")
     properties: dict[str, Any] | None = Field(None, examples=[{"name": "Nanming river"}])
 
 
-class OneAreaCollection(BaseModel):
+class OneAreaCollection(Located):
     type: Literal["FeatureCollection"]
     features: list[AreaFeature] = Field(min_length=1, max_length=1)
 

@@ -1,16 +1,19 @@
 """GeoJSON points and areas, and the cells that they cover."""
 
+import re
 from dataclasses import dataclass
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 import numpy as np
 import shapely
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic.json_schema import SkipJsonSchema
+from pyproj.exceptions import ProjError
 from shapely.geometry import shape
 
 from rainfront.arrays import Floats, Integers
 from rainfront.errors import InputError, TooLargeError
-from rainfront.grid import Grid
+from rainfront.grid import WGS84, Grid, transformer
 
 MAX_VERTICES = 20_000
 
@@ -18,19 +21,25 @@ MAX_VERTICES = 20_000
 _EDGE_DEG = 0.05
 _MOST_EDGE_PIECES = 50_000
 _NEGLIGIBLE = 1e-6
+_EPSG_CODE = re.compile(r"EPSG(?:[:/][0-9.]*)?[:/]([0-9]{4,6})$", re.IGNORECASE)
 
-
-def _on_earth(position: list[float]) -> list[float]:
-    if abs(position[0]) > 180 or abs(position[1]) > 90:
-        raise ValueError("a position is [longitude, latitude] in WGS 84 degrees")
-    return position[:2]
-
-
-_Position = Annotated[list[float], Field(min_length=2, max_length=4), AfterValidator(_on_earth)]
+_Position = Annotated[
+    list[float], Field(min_length=2, max_length=4), AfterValidator(lambda position: position[:2])
+]
 _Rings = Annotated[list[Annotated[list[_Position], Field(min_length=4)]], Field(min_length=1)]
 
 
-class _GeoJson(BaseModel):
+class _Crs(BaseModel):
+    properties: dict[str, Any] = {}
+
+
+class Located(BaseModel):
+    """A GIS still writes the `crs` of 2008's GeoJSON for a layer that is not in WGS 84."""
+
+    crs: SkipJsonSchema[_Crs | None] = Field(None, exclude=True)
+
+
+class _GeoJson(Located):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
@@ -78,8 +87,29 @@ class Footprint:
         )
 
 
-def to_shape(geometry: Geometry) -> shapely.Geometry:
-    return repaired(shape(geometry.model_dump()))
+def to_shape(geometry: Geometry, *holders: Located) -> shapely.Geometry:
+    """In WGS 84. The `holders` are its feature and its collection, which may name its system."""
+    drawn = shape(geometry.model_dump())
+    if crs := next((each.crs for each in (geometry, *holders) if each.crs), None):
+        drawn = _reprojected(drawn, str(crs.properties.get("name")))
+    if not (np.abs(shapely.get_coordinates(drawn)) <= (180, 90)).all():
+        raise InputError(
+            "a position is [longitude, latitude] in WGS 84 degrees, or [x, y] in the file's `crs`"
+        )
+    return repaired(drawn)
+
+
+def _reprojected(drawn: shapely.Geometry, crs_name: str) -> shapely.Geometry:
+    if crs_name.upper().endswith("CRS84"):
+        return drawn
+    code = _EPSG_CODE.search(crs_name)
+    try:
+        to_degrees = code and transformer(f"EPSG:{code[1]}", WGS84)
+    except ProjError:
+        to_degrees = None
+    if not to_degrees:
+        raise InputError(f"the crs {crs_name[:80]!r} is no known EPSG system; export it in WGS 84")
+    return shapely.transform(drawn, to_degrees.transform, interleaved=False)
 
 
 def repaired(drawn: shapely.Geometry) -> shapely.Geometry:

@@ -5,19 +5,28 @@ import json
 import math
 import re
 from collections import Counter
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import shapely
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from rainfront.domain import Domain, describe_invalid
 from rainfront.errors import InputError, TooLargeError
-from rainfront.watches.areas import Geometry, footprint, to_shape
+from rainfront.watches.areas import Geometry, Located, footprint, to_shape
 from rainfront.watches.rules import NOT_IN_ID, Rule, Rules
 
 MAX_WATCHES = 2000
 MAX_GAUGES = 200
 MAX_FILE_BYTES = 100_000_000
+NAME_KEYS = ("name", "NAME", "Name")
 _OUTLINE_VERTICES = 200
 
 _Text = Annotated[str, Field(pattern=r"^[^\x00-\x1f\x7f]{1,200}$")]
@@ -32,7 +41,7 @@ class _Written(BaseModel):
 class WatchProperties(_Written):
     id: _Text | None = Field(None, description="Where the feature has none")
     name: _Text | None = Field(
-        None, validation_alias=AliasChoices("name", "NAME", "Name"), examples=["Nanming River"]
+        None, validation_alias=AliasChoices(*NAME_KEYS), examples=["Nanming River"]
     )
     rules: Rules = Field((), description="The domain's `alerts.rules` where there are none")
     gauges: Annotated[tuple[_Text, ...], Field(max_length=MAX_GAUGES)] | None = Field(
@@ -42,15 +51,37 @@ class WatchProperties(_Written):
         1, ge=0.05, le=1, description="The watch is blind when less of a window is known"
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _from_a_table(cls, row: Any) -> Any:
+        """An empty cell is as good as none, and a pasted one may hold a line break."""
+        if not isinstance(row, dict):
+            return row
+        tidy = {
+            column: re.sub(r"[\t\r\n]+", " ", cell).strip(" ") if isinstance(cell, str) else cell
+            for column, cell in row.items()
+        }
+        return {column: cell for column, cell in tidy.items() if cell not in (None, "")}
 
-class WatchFeature(_Written):
+
+class WatchFeature(_Written, Located):
     type: Literal["Feature"] = "Feature"
     id: _Text | int | None = None
     geometry: Geometry
     properties: WatchProperties | None = None
 
+    @field_validator("geometry", mode="before")
+    @classmethod
+    def _as_drawn(cls, geometry: Any) -> Any:
+        match geometry:
+            case None:
+                raise ValueError("the feature has none; draw it, or leave the feature out")
+            case {"type": "MultiPoint", "coordinates": [position]}:  # as in many layers of points
+                return geometry | {"type": "Point", "coordinates": position}
+        return geometry
 
-class WatchCollection(_Written):
+
+class WatchCollection(_Written, Located):
     type: Literal["FeatureCollection"] = "FeatureCollection"
     features: list[WatchFeature]
 
@@ -74,14 +105,16 @@ class DrawnWatch(NamedTuple):
 
 def read_watches(collection: object, domain: Domain) -> list[DrawnWatch]:
     try:
-        features = WatchCollection.model_validate(collection).features
+        layer = WatchCollection.model_validate(collection)
     except ValidationError as error:
         raise InputError(describe_invalid(error)[:500]) from None
-    check_count(len(features))
-    drawn = [read_watch(feature, domain) for feature in features]
+    check_count(len(layer.features))
+    drawn = [read_watch(feature, domain, layer) for feature in layer.features]
     for watch_id, count in Counter(each.watch.id for each in drawn).most_common(1):
         if count > 1:
-            raise InputError(f"{count} watches have the id {watch_id}; give each its own")
+            raise InputError(
+                f"{count} watches have the id {watch_id}; give each its own `id` property"
+            )
     return drawn
 
 
@@ -106,14 +139,14 @@ def read_watch_file(domain: Domain) -> list[DrawnWatch]:
         raise type(error)(f"{path}: {error}") from None
 
 
-def read_watch(feature: WatchFeature, domain: Domain) -> DrawnWatch:
+def read_watch(feature: WatchFeature, domain: Domain, *holders: Located) -> DrawnWatch:
     written = feature.properties or WatchProperties.model_validate({})
     label = next((str(each) for each in (feature.id, written.id) if each is not None), None)
     watch_id = re.sub(f"[{NOT_IN_ID}]+", "-", label or written.name or "").lstrip("-.")[:64]
     if not watch_id:
-        raise InputError("each watch needs an id, or a name with a letter or digit in it")
+        raise InputError("each watch needs an `id`, or a `name` with a letter or digit in it")
     try:
-        shape = shapely.orient_polygons(to_shape(feature.geometry))
+        shape = shapely.orient_polygons(to_shape(feature.geometry, feature, *holders))
         rules = _checked(written.rules or domain.alerts.rules, domain)
     except InputError as error:
         raise type(error)(f"watch {watch_id}: {error}") from None

@@ -2,6 +2,7 @@ import json
 
 import pytest
 import shapely
+from pyproj import Transformer
 from shapely.geometry import mapping
 
 from rainfront.config import domain_toml, load_config
@@ -10,6 +11,13 @@ from rainfront.watches import definitions
 from tests.harness import D
 from tests.watching import TEN_MM, VALLEY, changes, feature, put_watch, state
 from workers import watching
+
+TO_UTM = Transformer.from_crs(4326, 32648, always_xy=True).transform
+IN_UTM = mapping(shapely.transform(shapely.geometry.shape(VALLEY), TO_UTM, interleaved=False))
+
+
+def crs(name):
+    return {"crs": {"type": "name", "properties": {"name": name}}}
 
 
 @pytest.fixture
@@ -57,6 +65,11 @@ def test_an_id_may_be_in_any_script(service):
         (feature(geometry={"type": "Point", "coordinates": [10, 50]}), "outside the domain"),
         (feature(geometry=mapping(shapely.box(105.775, 26, 106.175, 26.2))), "0.5 or less"),
         (feature(geometry={"type": "LineString", "coordinates": []}), "Polygon"),
+        (feature(geometry=None), "has none"),
+        (feature(geometry={"type": "MultiPoint", "coordinates": [[106, 26], [107, 26]]}), "Point"),
+        (feature(geometry=IN_UTM), "watch bad: a position is"),
+        (feature() | crs("EPSG:99999"), "no known EPSG system"),
+        (feature() | crs("+init=/a/file"), "no known EPSG system"),
     ],
 )
 def test_a_bad_watch_is_refused_with_the_cause_and_no_other_is_saved(service, sent, cause):
@@ -75,6 +88,53 @@ def test_a_domain_has_limits(service, monkeypatch, module, limit, value):
     put_watch(service)
     assert service.http.put(f"{D}/watches/second", json=feature()).status_code == 413
     assert ids(service) == ["valley"]
+
+
+def layer(*features):
+    return {"type": "FeatureCollection", "features": features}
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        layer(feature(NAME="v")) | crs("urn:ogc:def:crs:OGC:1.3:CRS84"),
+        layer(feature(NAME="v")) | crs("urn:ogc:def:crs:EPSG::4326"),
+        layer(feature(NAME="v")) | {"crs": None},
+        layer(feature(NAME="v", geometry=IN_UTM)) | crs("urn:ogc:def:crs:EPSG::32648"),
+        layer(feature(NAME="v", geometry=IN_UTM) | crs("urn:ogc:def:crs:EPSG:6.6:32648")),
+        layer(feature(NAME="v", geometry=IN_UTM | crs("EPSG:32648"))),
+    ],
+)
+def test_an_export_in_any_system_is_the_same_watch_and_area(service, sent):
+    body = json.dumps(sent).encode("utf-8-sig")
+    export = {"content": body, "headers": {"Content-Type": "application/geo+json"}}
+    service.http.post(f"{D}/watches", **export).raise_for_status()
+    geometry = service.get("watches/v")["geometry"]
+    assert geometry.keys() == VALLEY.keys()
+    assert shapely.geometry.shape(geometry).equals_exact(shapely.geometry.shape(VALLEY), 1e-9)
+
+    service.send_radar(0, 5)
+    area = f"{D}/nowcasts/latest/area"
+    clean = service.http.post(area, json=feature(name="v")).raise_for_status()
+    assert service.http.post(area, **export).json() == clean.json()
+
+
+def test_an_attribute_table_may_have_empty_cells_and_line_breaks(start_sqlite):
+    service = start_sqlite(model="persistence", alerts={"rules": [TEN_MM]})
+    empty = {"rules": None, "min_known_fraction": None, "gauges": ""}
+    bridge = {"type": "MultiPoint", "coordinates": [[106.2, 26.2, 0]]}
+    sent = layer(
+        feature(id=7, name="", **empty),
+        feature(geometry=bridge, id="", name=" Süd\r\nbrücke ", **empty),
+    )
+    saved = service.http.post(f"{D}/watches", json=sent).raise_for_status().json()["features"]
+    assert [each["properties"]["name"] for each in saved] == ["7", "Süd brücke"]
+
+    body = json.dumps(sent, ensure_ascii=False).encode("cp1252")
+    reply = service.http.post(
+        f"{D}/watches", content=body, headers={"Content-Type": "application/json"}
+    )
+    assert (reply.status_code, "UTF-8" in reply.json()["detail"]) == (400, True)
 
 
 def write_export(path, *names):
