@@ -1,6 +1,7 @@
 """The dashboard in Chromium, against a real service that needs a key."""
 
 import re
+from dataclasses import replace
 from datetime import datetime
 from itertools import pairwise
 from zoneinfo import ZoneInfo
@@ -202,6 +203,12 @@ def test_a_new_alert_arrives_by_itself_and_calls_until_it_is_acknowledged(tab, s
     expect(page.locator(".watch-mark.unacknowledged")).to_be_visible()
     expect(page.locator(".stamp")).to_contain_text("17:30")
 
+    service.feed("growing", replace(storm_scan(30), time=storm_scan(1).time))
+    expect(page.locator(".alert")).to_contain_text(re.compile("Observed5.0 mm.*Latest0 mm"))
+
+    page.route("**/acknowledge*", lambda route: route.fulfill(status=403), times=1)
+    page.keyboard.press("Shift+A")
+    expect(page.locator("#notice")).to_contain_text("Forget my key")
     page.keyboard.press("Shift+A")
     expect(page.locator("#alarm")).to_be_hidden()
     expect(page.locator(".alert")).to_contain_text("acknowledged")

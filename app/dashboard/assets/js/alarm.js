@@ -6,9 +6,8 @@ import { ms } from "./format.js";
 import { pollAll, watchShape } from "./live.js";
 import { mainMap } from "./maps.js";
 import { shapeOnMap } from "./marks.js";
-import { on, set, state } from "./state.js";
+import { SEVERITIES, on, set, state } from "./state.js";
 
-const SEVERITIES = ["minor", "moderate", "severe", "extreme"];
 const CHIME_EVERY_MS = 20_000;
 const SOUND_SETTING = "rainfront sound";
 

@@ -71,7 +71,8 @@ let noticeTimer;
 /** Says for a few seconds why something that the user asked for failed. */
 export function notify(error) {
   const notice = byId("notice");
-  notice.textContent = error.message;
+  const hint = error.status === 403 ? ". To use another, press ? and “Forget my key”." : "";
+  notice.textContent = error.message + hint;
   notice.hidden = false;
   clearTimeout(noticeTimer);
   noticeTimer = setTimeout(() => (notice.hidden = true), 8000);

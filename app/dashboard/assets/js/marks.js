@@ -5,7 +5,7 @@ import { findGauge, lastHour } from "./gauges.js";
 import * as L from "./leaflet.js";
 import { colourOf } from "./legend.js";
 import { watchShape } from "./live.js";
-import { selected, set, state } from "./state.js";
+import { SEVERITIES, selected, set, state } from "./state.js";
 
 // They differ in more than colour. A sound gauge is filled by its last hour's rain.
 const GAUGES = {
@@ -74,7 +74,7 @@ export class Marks {
         id,
         name,
         classes: classes.filter(Boolean).join(" "),
-        zIndexOffset: severity ? 1000 : 0,
+        zIndexOffset: 1000 * (SEVERITIES.indexOf(severity) + 1),
       };
     });
     const described = JSON.stringify([looks, state.watchesRevision]);

@@ -66,6 +66,8 @@ export function on(keys, listener) {
   listener();
 }
 
+export const SEVERITIES = ["minor", "moderate", "severe", "extreme"];
+
 /** What is selected, if it is of this kind. */
 export const selected = (kind) =>
   state.selected.startsWith(`${kind}:`) ? state.selected.slice(kind.length + 1) : null;

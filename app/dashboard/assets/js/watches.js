@@ -10,6 +10,15 @@ const LISTED = 30;
 const blindness = (reason) =>
   reason && html("p", { class: "blindness" }, html("b", null, "Blind: "), reason);
 
+/** A blind or easing alert keeps its last figures, which must not pass for the present ones. */
+function presentTotal(alert) {
+  const finding = state.watches
+    .find((watch) => watch.id === alert.watch_id)
+    ?.findings.find((each) => each.alert_id === alert.alert_id);
+  if (!finding || finding.total_mm === alert.total_mm) return null;
+  return atLeast(finding.total_mm, finding.known_fraction < 1);
+}
+
 function alertCard(alert) {
   const basis = { forecast: "Forecast", observed: "Observed", gauges: `Gauge ${alert.gauge}` }[
     alert.basis
@@ -31,6 +40,7 @@ function alertCard(alert) {
         [`${alert.threshold_mm} mm`, alert.onset_time && `, onset ${clock(alert.onset_time)}`],
       ],
       ["Peak", peak],
+      ["Latest", presentTotal(alert)],
     ),
     blindness(alert.blind_reason),
     html(
