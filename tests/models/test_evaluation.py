@@ -92,7 +92,7 @@ def test_a_long_dry_spell_is_forecast_and_scored_only_a_few_times(tmp_path, monk
         monkeypatch.setattr(evaluation, name, lambda *a, f=function: calls.append(f) or f(*a))
     path = write_radar(tmp_path / "dry.nc", dict.fromkeys(range(1000), DRY))
     assert evaluated(path, small_domain()).cases == 999
-    assert calls.count(make_forecast) <= 2 * 11
+    assert calls.count(make_forecast) <= 2 * (small_domain().history_steps + 1)
     assert calls.count(tally_forecast) < 2 * 40
 
 

@@ -13,7 +13,7 @@ from workers.child import Child
 SABOTAGE = """
 import os, time
 from models.runtime.network import NetworkForecaster
-NetworkForecaster.predict = lambda *_: {}
+NetworkForecaster.predict_with_chances = lambda *_: {}
 """
 
 
