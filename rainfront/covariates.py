@@ -44,8 +44,8 @@ class Covariates:
     def at(self, time: Time, name: str) -> Floats | None:
         """The newest values up to `time`; None if there are none, or none of the last hours."""
         if name not in self._layers:
-            layers = (layer for stamp in self.stamps() for layer in _layers_in(stamp, name))
-            self._layers[name] = sorted(layers, key=_start)
+            found = (layer for stamp in self.stamps() for layer in _layers_in(stamp, name))
+            self._layers[name] = sorted(found, key=_start)
         layers = self._layers[name]
         count = bisect_right(layers, time, key=_start)
         if not count:

@@ -131,7 +131,8 @@ def _unedited(connection: Connection, stored: StoredDomain, survey: Survey) -> l
 def _occasion(
     domain: Domain, now: float, nowcast: Nowcast | None = None, *, follows_gap: bool = False
 ) -> Occasion:
-    settings, source = domain.alerts, (nowcast and nowcast.id, nowcast and nowcast.issue_time)
+    settings = domain.alerts
+    source = (nowcast.id, nowcast.issue_time) if nowcast else (None, None)
     hold_s = settings.hold_min * MINUTE_S
     return Occasion(int(now), status_of(domain), settings.cap_sender, hold_s, *source, follows_gap)
 

@@ -69,7 +69,8 @@ def on_grid(
     database: Database, stored: StoredDomain, survey: Survey, time: Time, nowcast: Nowcast | None
 ) -> dict[RuleKey, Finding]:
     """With no `nowcast`, in hindsight. Rules whose evaluation fails are left out."""
-    panels, found = survey.panels if nowcast else survey.hindsight_panels, {}
+    panels = survey.panels if nowcast else survey.hindsight_panels
+    found: dict[RuleKey, Finding] = {}
     if not panels:
         return {}
     step_s, depth = stored.domain.step_s, max(panel.depth for _, panel in panels)
@@ -85,7 +86,7 @@ def on_grid(
         current = frames.refs_at(connection, stored.id, times)
         refs = {ref.time: ref for ref in (*current, *(nowcast.inputs if nowcast else ()))}
         past = Past(time, [refs.get(each) for each in times], load)
-        forecast = nowcast and _forecast(database, stored, survey, nowcast)
+        forecast = _forecast(database, stored, survey, nowcast) if nowcast else None
         for keys, panel in panels:
             try:
                 found |= dict(zip(keys, panel.findings(past, forecast), strict=True))

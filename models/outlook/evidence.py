@@ -57,7 +57,9 @@ def evidence(past: Frames, flow: Flow, mesh: tuple[int, int]) -> Floats:
     outside, still = np.split(filled, [sources.shape[-1]], axis=-1)
     latest = outside[..., 0]
 
-    outside = np.dstack([_around(each, _INFLOW_KM * cells_per_km) for each in cv2.split(outside)])
+    outside = np.dstack(
+        [_around(each, _INFLOW_KM * cells_per_km) for each in np.moveaxis(outside, -1, 0)]
+    )
     quarters = _carried(sources, outside, motion, step_min)
     other = _carried(sources[..., 0].copy(), outside[..., 0].copy(), other_motion, step_min)
     # (source, hour, row, column): the latest frame, the three means, and the latest frame again.

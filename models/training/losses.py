@@ -58,10 +58,10 @@ def event_loss(logits: Tensor, observed: Tensor, scaling: Normalisation) -> Tens
     """The cross-entropy of an outlook's events, whose least is at the true probabilities."""
     ladders = [n for n, ladder in enumerate(LADDERS) for _ in ladder]
     amounts = np.concatenate(LADDERS)
-    weights = np.where(np.less(ladders, HOURS), 1, _RATES_WEIGHT) * np.clip(amounts / 3, 1, 5)
+    importance = np.where(np.less(ladders, HOURS), 1, _RATES_WEIGHT) * np.clip(amounts / 3, 1, 5)
     levels, weights = (
         logits.new_tensor(each)[:, None, None]
-        for each in (scaling.to_values(amounts * _ROUNDING), weights)
+        for each in (scaling.to_values(amounts * _ROUNDING), importance)
     )
     known, fields = ~observed.isnan(), observed[:, ladders]
     total = functional.binary_cross_entropy_with_logits(

@@ -172,6 +172,7 @@ class Run:
         with TemporaryDirectory() as draft:
             card = write_model_folder(network, card, Path(draft))
             served = NetworkForecaster(card.architecture, Path(draft), card)
+            found: dict[str, object]
             with self.progress("Calibrating") as show:
                 if card.view.outlook:
                     found = {"cutoffs": find_cutoffs(served, alike, show)}

@@ -34,6 +34,8 @@ def _array_json(values: Floats) -> bytes:
     words[..., :-1] = _words().take(to_codes(values), mode="wrap")
     words.view(np.uint8)[..., -9] = 0  # the comma of a row's last number
     for depth in range(1, values.ndim):
-        words[(..., *[-1] * depth)] = b"]" * depth + b"," + b"[" * depth
+        words[(slice(None),) * (values.ndim - depth) + (-1,) * depth] = (
+            b"]" * depth + b"," + b"[" * depth
+        )
     words.flat[-1] = b"]" * values.ndim
     return b"[" * values.ndim + words.tobytes().translate(None, b"\0")

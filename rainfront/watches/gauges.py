@@ -37,14 +37,15 @@ class Stretch(NamedTuple):
 
 def patience_min(period_min: Integers | int, stale_after_min: float) -> Floats:
     """How long after its last reading a gauge counts as silent."""
-    return period_min + np.maximum(stale_after_min, np.divide(period_min, 2))
+    return np.asarray(period_min + np.maximum(stale_after_min, np.divide(period_min, 2)))
 
 
 def gauges_at(shapes: Sequence[shapely.Geometry], stations: Sequence[Station]) -> list[Integers]:
     """For each point or area, the numbers of the stations near or in it."""
     lat, lon = np.array([station[1:] for station in stations], float).reshape(-1, 2).T
     lon = (lon + 180) % 360 - 180
-    tree, found = shapely.STRtree(shapely.points(lon, lat)), []
+    tree = shapely.STRtree(shapely.points(lon, lat))
+    found: list[Integers] = []
     for shape in shapes:
         if isinstance(shape, shapely.Point):
             east = ((lon - shape.x + 180) % 360 - 180) * np.cos(np.radians(shape.y))
@@ -99,7 +100,7 @@ class GaugeTotals:
         bar_mm = HOLD_SHARE * rule.lowest_mm - 1e-9
         if not members.size or self.largest_mm[members].max() < bar_mm:
             return None
-        members = members[self.has_data[members]]
+        members = members[np.flatnonzero(self.has_data[members])]
         is_mean = rule.statistic == "mean" and len(members) > 1
         totals_mm = self.totals_mm[0, members] if is_mean else self.largest_mm[members]
         total_mm = round(float(totals_mm.mean() if is_mean else totals_mm.max()), 2)
