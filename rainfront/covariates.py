@@ -47,7 +47,7 @@ class Covariates:
             found = (layer for stamp in self.stamps() for layer in _layers_in(stamp, name))
             self._layers[name] = sorted(found, key=_start)
         layers = self._layers[name]
-        count = bisect_right(layers, time, key=_start)
+        count = bisect_right(layers, float(time), key=_start)
         if not count:
             return None
         layer = layers[count - 1]

@@ -102,7 +102,7 @@ class Panel:
         step_s, largest_mm = self._step_min * MINUTE_S, totals_mm.max(axis=0)
         found = list(map(Finding, largest_mm.tolist(), totals_mm[0].tolist(), known.tolist()))
         wettest, reached = totals_mm.argmax(axis=0), totals_mm >= self._lowest_mm
-        onsets, ever = now + step_s * reached.argmax(axis=0), reached.any(axis=0)
+        onsets = now + step_s * reached.argmax(axis=0)
         for rule in np.flatnonzero(largest_mm + 1e-9 >= HOLD_SHARE * self._lowest_mm).tolist():
             first = int(starts[wettest[rule], rule])
             rates = rates_mm_h[first : self.depth + wettest[rule], self._column[rule]]
@@ -111,7 +111,7 @@ class Panel:
                 now + step_s * (first + heaviest + 1 - self.depth),
                 round(rates.item(heaviest), 1),
             )
-            onset = int(onsets[rule]) if ever[rule] else None
+            onset = int(onsets[rule]) if reached[:, rule].any() else None
             found[rule] = Finding(*found[rule][:3], onset, *peak)
         return found
 
