@@ -12,7 +12,7 @@ from rainfront.storage.database import Database
 from rainfront.storage.domains import StoredDomain, read_clock
 from rainfront.storage.jobs import Job
 from rainfront.storage.nowcasts import Nowcast
-from rainfront.times import MINUTE_S, Time
+from rainfront.times import MINUTE_S
 from rainfront.watches.alerts import (
     Alert,
     Evidence,
@@ -132,10 +132,11 @@ def _occasion(
     domain: Domain, now: float, nowcast: Nowcast | None = None, *, follows_gap: bool = False
 ) -> Occasion:
     settings = domain.alerts
-    source: tuple[str | None, Time | None]
-    source = (nowcast.id, nowcast.issue_time) if nowcast else (None, None)
+    made_by, issued = (nowcast.id, nowcast.issue_time) if nowcast else (None, None)
     hold_s = settings.hold_min * MINUTE_S
-    return Occasion(int(now), status_of(domain), settings.cap_sender, hold_s, *source, follows_gap)
+    return Occasion(
+        int(now), status_of(domain), settings.cap_sender, hold_s, made_by, issued, follows_gap
+    )
 
 
 def _sight(alert: Alert | None, evidence: Evidence) -> Sight:

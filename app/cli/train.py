@@ -124,8 +124,8 @@ def train(
     _check_out(out, resume)
     network = _given(layers=layers, channels=channels, patch=patch, cell_km=cell_km)
     network |= _given(plain=plain, normalise=normalise)
-    if start and network.keys() - {"cell_km"}:
-        raise InputError(f"--from brings its own network; leave out {_flag(next(iter(network)))}")
+    if start and (fixed := network.keys() - {"cell_km"}):
+        raise InputError(f"--from brings its own network; leave out {_flag(min(fixed))}")
     try:
         design = make_design(arch or (start and OWN), **network)
         budget = Budget(steps=steps, minutes=minutes, patience=patience)

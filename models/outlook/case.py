@@ -14,7 +14,7 @@ from models.outlook import events
 from models.outlook.context import context
 from models.outlook.evidence import evidence
 from models.pacing import at_steps, hourly_means, pace
-from rainfront.arrays import Floats
+from rainfront.arrays import Floats, Mask
 from rainfront.chances import TOTALS_MM, Chances, mesh_cells, mesh_for
 from rainfront.chances.neighbourhood import neighbourhood_chances
 from rainfront.flow.smoothing import coarse_shape, resize
@@ -27,6 +27,8 @@ _FLOW_FADES_MIN = 40
 _LEAST_INFLOW_CHANCE = 0.1
 # Of the totals of hours 1 and 2, for radar and for gauges. The rest is that of optical flow.
 _NETWORK_SHARES = ((0.6, 0.9), (1, 1))
+# On gauges, rain that brings this much in so many minutes is forecast to last that long at least.
+_BURST_MM, _UNDER_WAY_MIN = 4, 10
 _SERVED_LEVELS = [events.LEVELS_MM.index(each) for each in TOTALS_MM]
 
 
@@ -78,16 +80,32 @@ class OutlookCase:
         flow_mm, seen = (hourly_means(each, step_min) for each in (rates_mm_h, ~unknown))
         for hour, total_mm in enumerate(totals_mm):
             total_mm += (1 - share * kept[hour]) * (flow_mm[hour] - seen[hour] * total_mm)
+        if self._past.observed_by == "gauges":  # a lone cloudburst can look like noise
+            under_way_mm = np.nan_to_num(rates_mm_h[0]) * _UNDER_WAY_MIN / 60
+            np.maximum(totals_mm[0], under_way_mm * (under_way_mm >= _BURST_MM), out=totals_mm[0])
         expected = at_steps(events.expected_rates_mm_h(rate_chances), events.QUARTER_MIN, step_min)
-        for lead, (step, expected_mm_h) in enumerate(zip(rates_mm_h, expected, strict=False)):
+        for lead, (step, coarse_mm_h) in enumerate(zip(rates_mm_h, expected, strict=False)):
             weight = share * -math.expm1(-(lead + 0.5) * step_min / _FLOW_FADES_MIN)
-            step[:] = (1 - weight) * np.fmax(step, 0) + weight * self._refined(expected_mm_h)
+            expected_mm_h = self._refined(coarse_mm_h)
+            np.copyto(step, expected_mm_h, where=unknown[lead])
+            step += weight * (expected_mm_h - step)
         pace(rates_mm_h, totals_mm, step_min)
-        # What comes from outside stays unknown, unless the network foresees rain there.
-        foreseen = (totals_mm >= WET_MM_H) & ~np.isnan(self._flow.latest)
-        for lead, step in enumerate(rates_mm_h):
-            step[unknown[lead] & ~foreseen[lead // per_hour]] = np.nan
+        for hour, total_mm in enumerate(totals_mm):
+            steps = slice(hour * per_hour, (hour + 1) * per_hour)
+            self._hide_inflow(rates_mm_h[steps], unknown[steps], total_mm)
         return rates_mm_h[:lead_steps], chances
+
+    def _hide_inflow(self, rates_mm_h: Floats, inflow: Mask, total_mm: Floats) -> None:
+        """In one hour, what comes from outside is unknown again, unless it is foreseen rain."""
+        cells = inflow.any(axis=0)
+        foreseen = (total_mm[cells] >= WET_MM_H) & ~np.isnan(self._flow.latest[cells])
+        rates, total_mm = rates_mm_h[:, cells], total_mm[cells]
+        rates[inflow[:, cells] & ~(foreseen & (rates >= WET_MM_H))] = np.nan
+        left_mm = np.nansum(rates, axis=0) / len(rates)
+        rates *= np.divide(
+            total_mm, left_mm, out=np.ones_like(left_mm), where=foreseen & (left_mm > 0)
+        )
+        rates_mm_h[:, cells] = rates
 
     def _total_mm(self, logits: Floats, chances: Floats, cutoffs: Sequence[float]) -> Floats:
         cutoffs = events.raised(cutoffs, chances[:, self.observed_cells], self.cell_km2)

@@ -1,7 +1,9 @@
 """What the network is told besides the rain."""
 
+import logging
 import math
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -10,6 +12,8 @@ from rainfront.arrays import Floats
 from rainfront.flow.smoothing import shrink_known
 from rainfront.frames import Frames
 from rainfront.times import DAY_S
+
+log = logging.getLogger(__name__)
 
 _USUAL_CELL_KM, _USUAL_STEP_MIN = 5, 6
 _YEAR_S = 365.2425 * DAY_S
@@ -44,6 +48,12 @@ def _clock(past: Frames) -> list[float | Floats]:
 
 def _covariate(past: Frames, mesh: tuple[int, int], channel: Channel) -> list[float | Floats]:
     if (field := past.covariate(channel.name)) is None:
+        _warn_once(channel.name)
         return [0, 0]
     values = (shrink_known(field, mesh) - channel.mean) / channel.spread
     return [np.nan_to_num(values.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)), np.isfinite(values)]
+
+
+@cache
+def _warn_once(name: str) -> None:
+    log.warning("there are no current values of the channel %s, so the model runs without it", name)

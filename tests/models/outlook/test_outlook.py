@@ -108,7 +108,7 @@ def test_what_is_not_observed_is_never_dry():
     made, flow = (make_forecast(name, past, 24) for name in ("rainfront", "optical-flow"))
     unknown = np.isnan(flow.frames.rates_mm_h)
     assert unknown[-1, 20, :5].all()
-    assert not (made.frames.rates_mm_h[unknown] == 0).any()
+    assert not (made.frames.rates_mm_h[unknown] < 0.1).any()
     assert not (made.chances.rates[:, 0][unknown] < 0.1).any()
     assert np.isnan(made.frames.rates_mm_h[0, :7]).all()
     assert np.isnan(made.chances.rates[0, :, :7]).all()
@@ -120,3 +120,21 @@ def test_one_frame_is_enough():
     made = make_forecast("auto", frames_of(GRID, fields), 24)
     assert made.fallback_reason is None
     np.testing.assert_allclose(made.frames.rates_mm_h[5], fields[-1], atol=0.01)
+
+
+def test_rain_does_not_lull_where_it_begins_to_come_from_outside():
+    past = moving_blob(GRID, 40, 0, radius_km=16)
+    past = flickering(replace(past, rates_mm_h=past.rates_mm_h + 3))
+    made, flow = (
+        make_forecast(name, past, 24).frames.rates_mm_h for name in ("rainfront", "optical-flow")
+    )
+    begins = np.isnan(flow[1:]) & (flow[:-1] > 2)
+    assert begins.sum() > 50
+    assert np.nanmedian(made[1:][begins] / made[:-1][begins]) > 0.7
+
+
+def test_a_cloudburst_in_one_cell_of_a_gauge_grid_goes_on():
+    fields = np.zeros((13, 64, 64))
+    fields[-1, 30, 30] = 200
+    made = make_forecast("rainfront", frames_of(flat_grid(64, 64, km=2), fields, 5, "gauges"), 24)
+    assert made.frames.rates_mm_h[0].max() > 10
