@@ -45,16 +45,18 @@ def stored_grids(database_url):
 
 
 @pytest.mark.parametrize(
-    ("name", "cadence_min", "start", "first_whole_step", "end", "stormy_time"),
+    ("name", "model", "cadence_min", "start", "first_whole_step", "end", "stormy_time"),
     [
         pytest.param(
             "gauges/phoenix/test/phoenix_2013.nc",
+            "optical-flow",  # a network would take minutes over a day of ticks
             1,
             *("2013-09-09T00:01Z", "2013-09-09T00:06Z", "2013-09-10T00:00Z", "2013-09-09T17:03Z"),
             id="gauges",
         ),
         pytest.param(
             "radar/test/switzerland_20150515.nc",
+            "auto",
             5,
             *("2015-05-15T15:45Z", "2015-05-15T15:45Z", "2015-05-15T19:00Z", "2015-05-15T17:30Z"),
             id="radar",
@@ -62,11 +64,21 @@ def stored_grids(database_url):
     ],
 )
 def test_every_tick_has_the_same_nowcast_in_both_modes_and_offline(
-    tmp_path, postgres_url, redis_url, name, cadence_min, start, first_whole_step, end, stormy_time
+    tmp_path,
+    postgres_url,
+    redis_url,
+    name,
+    model,
+    cadence_min,
+    start,
+    first_whole_step,
+    end,
+    stormy_time,
 ):
     source, config = real_data(name), tmp_path / "domains.toml"
     succeed("init", source, "--replay", "--out", config)
     config.write_text(re.sub(r"(?<=cadence_min = )\d+", str(cadence_min), config.read_text()))
+    config.write_text(config.read_text().replace('"auto"', f'"{model}"'))
     offline = tmp_path / "offline.nc"
     succeed("forecast", source, "--config", config, "--at", stormy_time, "--out", offline)
     expected = xr.load_dataset(offline).precipitation_rate
