@@ -59,14 +59,14 @@ class Flow:
             spread_km_h = _GAUGE_SPREAD_KM_H
         # 0 for rain that has only moved, which no model can forecast better; real rain has 1.
         self.unsteadiness = min(1, change / _CHANGE_FOR_FULL_SPREAD)
-        self._present = present
+        self.present = present
         self._spread_cells_per_min = (
             self.unsteadiness * spread_km_h / 60 / np.array(past.grid.cell_km)
         )
 
     def fields(self) -> Iterator[Floats]:
         """The rain at one lead after another, faded but still where it is at the issue time."""
-        return fade(self._present, self._spread_cells_per_min, self._past.step_min)
+        return fade(self.present, self._spread_cells_per_min, self._past.step_min)
 
     def carry(self, fields: Iterator[Floats], lead_steps: int) -> Floats:
         """Each lead's field, moved as far as the rain travels by then."""

@@ -24,6 +24,8 @@ from rainfront.flow.advection import on_mesh, origins, sample
 from rainfront.flow.smoothing import coarse_shape, mean_known, resize, shrink_known
 from rainfront.frames import Frames
 
+_PEAK_QUANTILE = 0.998
+
 
 class Case:
     def __init__(self, view: View, past: Frames, lead_steps: int) -> None:
@@ -119,14 +121,20 @@ class Case:
     def _calibrate(self, forecast: Floats, curves: Sequence[Curve]) -> None:
         """The curves set the hourly totals. On single steps they would jump at the full hour."""
         per_hour, means_mm_h = 60 // self._frame_min, []
-        strength = self._flow.unsteadiness if self._flow else 1
+        strength, most_mm_h = 1.0, math.inf
+        if self._flow:
+            # A calibration restores peaks that were blurred, and must not make up heavier ones.
+            wet_mm_h = self._flow.present[self._flow.present > 0]
+            most_mm_h = float(np.quantile(wet_mm_h, _PEAK_QUANTILE)) if wet_mm_h.size else 0
+            strength = self._flow.unsteadiness
         for hour, first in enumerate(range(0, len(forecast), per_hour), start=1):
             curve = next((each for each in curves if 60 * hour <= each.until_min), curves[-1])
             steps = [np.fmax(step, 0) for step in forecast[first : first + per_hour]]
             raw_mm_h = sum(steps) / len(steps)
             for step in steps:
                 curve.apply(step)
-            means_mm_h.append(raw_mm_h + strength * (sum(steps) / len(steps) - raw_mm_h))
+            mean_mm_h = np.minimum(sum(steps) / len(steps), np.maximum(raw_mm_h, most_mm_h))
+            means_mm_h.append(raw_mm_h + strength * (mean_mm_h - raw_mm_h))
         pace(forecast, np.array(means_mm_h), self._frame_min)
 
 

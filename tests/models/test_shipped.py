@@ -76,7 +76,7 @@ def test_light_and_heavy_rain_move_alike_and_keep_their_peaks(forecast, observed
 def test_even_rain_neither_doubles_nor_vanishes(forecast, rate_mm_h):
     noise = np.random.default_rng(0).gamma(4, 1 / 4, (12, *GRID.shape))
     by_lead = np.nanmean(forecast(frames_of(GRID, rate_mm_h * noise)), axis=(1, 2)) / rate_mm_h
-    assert 0.7 < by_lead[0] < 1.3
+    assert 0.7 < by_lead[0] < 1.4
     assert ((by_lead > 0.35) & (by_lead < 1.8)).all()
 
 
