@@ -15,7 +15,7 @@ from models.outlook.context import context
 from models.outlook.evidence import evidence
 from models.pacing import at_steps, hourly_means, pace
 from rainfront.arrays import Floats, Mask
-from rainfront.chances import TOTALS_MM, Chances, mesh_cells, mesh_for
+from rainfront.chances import RATES_MM_H, TOTALS_MM, Chances, mesh_cells, mesh_for
 from rainfront.chances.neighbourhood import neighbourhood_chances
 from rainfront.flow.smoothing import coarse_shape, resize
 from rainfront.frames import WET_MM_H, Frames
@@ -27,6 +27,8 @@ _FLOW_FADES_MIN = 40
 _LEAST_INFLOW_CHANCE = 0.1
 # Of the totals of hours 1 and 2, for radar and for gauges. The rest is that of optical flow.
 _NETWORK_SHARES = ((0.6, 0.9), (1, 1))
+# The odds of radar rain from outside fall with this power of its amount, from 1 mm on.
+_INFLOW_DOUBT = 0.7
 # On gauges, rain that brings this much in so many minutes is forecast to last that long at least.
 _BURST_MM, _UNDER_WAY_MIN = 4, 10
 _SERVED_LEVELS = [events.LEVELS_MM.index(each) for each in TOTALS_MM]
@@ -71,11 +73,16 @@ class OutlookCase:
         if logits is None:
             return rates_mm_h[:lead_steps], self._flow_chances(rates_mm_h[:lead_steps])
 
+        unknown = np.isnan(rates_mm_h)
         of_totals, of_rates = events.split(logits)
+        if self._past.observed_by != "gauges":
+            inflow = unknown[:, *self._centres]
+            _doubt(of_totals, events.LEVELS_MM, hourly_means(inflow, step_min))
+            middles = events.quarter_middles(step_min)
+            _doubt(of_rates, RATES_MM_H, inflow[middles[middles < len(inflow)]])
         total_chances, rate_chances = expit(of_totals), expit(of_rates)
         chances = self._chances(total_chances, rate_chances, rates_mm_h[:lead_steps])
         totals_mm = np.array([*map(self._total_mm, of_totals[:hours], total_chances, cutoffs)])
-        unknown = np.isnan(rates_mm_h)
         share, kept = self._flow.unsteadiness, _NETWORK_SHARES[self._past.observed_by == "gauges"]
         flow_mm, seen = (hourly_means(each, step_min) for each in (rates_mm_h, ~unknown))
         for hour, total_mm in enumerate(totals_mm):
@@ -144,3 +151,10 @@ class OutlookCase:
             unknown = from_outside & (unobserved | (ladders[:, 0] < _LEAST_INFLOW_CHANCE))
             np.copyto(ladders, np.nan, where=unknown[:, None])
         return Chances.tidied(mesh, totals, rates)
+
+
+def _doubt(logits: Floats, ladder: Sequence[float], inflow_shares: Floats | Mask) -> None:
+    """The network takes a storm at the radars' edge to go on beyond it, which it seldom does."""
+    steps = _INFLOW_DOUBT * np.log(np.maximum(ladder, 1), dtype=np.float32)[:, None, None]
+    for of_period, share in zip(logits, inflow_shares, strict=False):
+        of_period -= steps * share

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rainfront.arrays import Floats
+from rainfront.arrays import Floats, Integers
 from rainfront.chances import RATES_MM_H, TOTALS_MM
 
 HOURS = 2
@@ -29,11 +29,15 @@ _SUREST = 0.999
 _TAIL_POWER = 4
 
 
+def quarter_middles(step_min: int) -> Integers:
+    """The step that holds the middle of each quarter of an hour."""
+    return ((np.arange(QUARTERS) + 0.5) * QUARTER_MIN // step_min).astype(int)
+
+
 def observed_fields(future_mm_h: Floats, step_min: int) -> Floats:
     """The field of each of the `LADDERS`, from two hours of frames; NaN where it is unknown."""
-    middles = ((np.arange(QUARTERS) + 0.5) * QUARTER_MIN // step_min).astype(int)
     totals_mm = future_mm_h.reshape(HOURS, -1, *future_mm_h.shape[1:]).mean(axis=1)
-    return np.concatenate([totals_mm, future_mm_h[middles]])
+    return np.concatenate([totals_mm, future_mm_h[quarter_middles(step_min)]])
 
 
 def split(outputs: Floats) -> tuple[Floats, Floats]:

@@ -138,3 +138,12 @@ def test_a_cloudburst_in_one_cell_of_a_gauge_grid_goes_on():
     fields[-1, 30, 30] = 200
     made = make_forecast("rainfront", frames_of(flat_grid(64, 64, km=2), fields, 5, "gauges"), 24)
     assert made.frames.rates_mm_h[0].max() > 10
+
+
+def test_heavy_rain_from_outside_is_less_likely_than_rain_that_is_seen():
+    past = moving_blob(GRID, 40, 0, radius_km=16)
+    made = make_forecast(
+        "rainfront", flickering(replace(past, rates_mm_h=4 * past.rates_mm_h + 12)), 24
+    )
+    second_hour = made.chances.of_total(15)[1, :5]
+    assert second_hour[:, :5].mean() < 0.7 * second_hour[:, 30:].mean()
