@@ -194,6 +194,8 @@ def test_a_new_alert_arrives_by_itself_and_calls_until_it_is_acknowledged(tab, s
     valley = watch("valley", "Valley", STORM_ROW, STORM_COLUMN, severe=2)
     service.feed("growing", storm_scan(-12), watches=[valley])
     page = tab.open("growing")
+    # Set early, as the browser takes a moment to start intercepting.
+    page.route("**/acknowledge*", lambda route: route.fulfill(status=403), times=1)
     expect(page.locator("#watches")).to_contain_text("Valleyclear")
     expect(page.locator("#alarm")).to_be_hidden()
 
@@ -206,7 +208,6 @@ def test_a_new_alert_arrives_by_itself_and_calls_until_it_is_acknowledged(tab, s
     service.feed("growing", replace(storm_scan(30), time=storm_scan(1).time))
     expect(page.locator(".alert")).to_contain_text(re.compile("Observed5.0 mm.*Latest0 mm"))
 
-    page.route("**/acknowledge*", lambda route: route.fulfill(status=403), times=1)
     page.keyboard.press("Shift+A")
     expect(page.locator("#notice")).to_contain_text("Forget my key")
     page.keyboard.press("Shift+A")
