@@ -54,3 +54,8 @@ def redis_url(redis_server):
 
 
 pytest_plugins = ["tests.commands", "tests.harness_fixtures"]
+
+
+def pytest_collection_modifyitems(items):
+    """The long tests first, so that none of them is left to run alone at the end."""
+    items.sort(key=lambda item: item.path.parent.name not in ("system", "dashboard"))

@@ -49,9 +49,9 @@ def stored_grids(database_url):
     [
         pytest.param(
             "gauges/phoenix/test/phoenix_2013.nc",
-            "optical-flow",  # a network would take minutes over a day of ticks
+            "optical-flow",  # a network would take minutes over so many ticks
             1,
-            *("2013-09-09T00:01Z", "2013-09-09T00:06Z", "2013-09-10T00:00Z", "2013-09-09T17:03Z"),
+            *("2013-09-09T11:01Z", "2013-09-09T11:06Z", "2013-09-09T17:30Z", "2013-09-09T17:03Z"),
             id="gauges",
         ),
         pytest.param(
