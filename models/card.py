@@ -16,6 +16,7 @@ from rainfront.arrays import Floats
 from rainfront.domain import describe_invalid
 from rainfront.errors import InputError
 from rainfront.frames import MAX_RATE_MM_H, Frames, ObservedBy
+from rainfront.products.publishing import published
 from rainfront.section import Section
 
 CARD_FILE = "card.json"
@@ -175,9 +176,8 @@ def read_card(folder: Path) -> Card:
 
 def write_card(card: Card, folder: Path) -> None:
     """Replace the card in one move, since a worker may be reading it."""
-    draft = folder / f"{CARD_FILE}.part"
-    draft.write_text(card.model_dump_json(indent=2) + "\n", encoding="utf-8")
-    draft.replace(folder / CARD_FILE)
+    with published(folder / CARD_FILE) as draft:
+        draft.write_text(card.model_dump_json(indent=2) + "\n", encoding="utf-8")
 
 
 def read_onnx(folder: Path, card: Card) -> bytes:

@@ -39,8 +39,7 @@ class OpticalFlow:
     description = "Rain carried along its Lucas-Kanade motion, with small features fading"
 
     def predict(self, past: Frames, lead_steps: int) -> Floats:
-        flow = Flow(past)
-        return flow.carry(flow.fields(), lead_steps)
+        return Flow(past).forecast(lead_steps)
 
 
 class Flow:
@@ -63,6 +62,9 @@ class Flow:
         self._spread_cells_per_min = (
             self.unsteadiness * spread_km_h / 60 / np.array(past.grid.cell_km)
         )
+
+    def forecast(self, lead_steps: int) -> Floats:
+        return self.carry(self.fields(), lead_steps)
 
     def fields(self) -> Iterator[Floats]:
         """The rain at one lead after another, faded but still where it is at the issue time."""

@@ -2,8 +2,11 @@
 
 from typing import Protocol
 
+import numpy as np
+
 from rainfront.arrays import Floats
 from rainfront.frames import Frames
+from rainfront.times import MINUTE_S
 
 
 class UnfitError(Exception):
@@ -21,3 +24,9 @@ class Forecaster(Protocol):
         missing, the last included, is all NaN. What cannot be forecast is NaN too.
         """
         ...
+
+
+def future_frames(past: Frames, rates_mm_h: Floats) -> Frames:
+    """The rates of a forecast, as the frames that follow `past`."""
+    times = past.times[-1] + past.step_min * MINUTE_S * np.arange(1, len(rates_mm_h) + 1)
+    return Frames(past.grid, past.step_min, times, rates_mm_h, past.observed_by)

@@ -5,7 +5,7 @@ import logging
 import numpy as np
 
 from models.catalog import FALLBACK, choose
-from models.forecaster import Forecaster, UnfitError
+from models.forecaster import Forecaster, UnfitError, future_frames
 from models.runtime.network import NetworkForecaster
 from rainfront.arrays import Floats
 from rainfront.chances import Chances
@@ -14,7 +14,7 @@ from rainfront.errors import InputError
 from rainfront.flow.bridging import bridged
 from rainfront.frames import Forecast, Frames
 from rainfront.precision import rounded
-from rainfront.times import MINUTE_S, format_time
+from rainfront.times import format_time
 
 log = logging.getLogger(__name__)
 
@@ -36,8 +36,7 @@ def make_forecast(model: str, past: Frames, lead_steps: int) -> Forecast:
         log.debug("%s gave no forecast", forecaster.name, exc_info=True)
         fallback_reason = explain_fallback(forecaster.name, error)
         forecaster, (rates_mm_h, chances) = FALLBACK, _predict(FALLBACK, past, lead_steps)
-    times = issue_time + past.step_min * MINUTE_S * np.arange(1, lead_steps + 1)
-    frames = Frames(past.grid, past.step_min, times, rates_mm_h, past.observed_by)
+    frames = future_frames(past, rates_mm_h)
     ran: tuple[str, str, str | None] = forecaster.name, "cpu", None
     if isinstance(forecaster, NetworkForecaster):
         ran = forecaster.name, forecaster.device, forecaster.weights

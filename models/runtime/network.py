@@ -9,6 +9,7 @@ import numpy as np
 from models.card import Card, Graph, read_onnx
 from models.forecaster import UnfitError
 from models.outlook.case import OutlookCase
+from models.outlook.forecast import outlook_forecast
 from models.preparation import Case
 from rainfront.arrays import Floats
 from rainfront.chances import Chances
@@ -39,19 +40,28 @@ class NetworkForecaster:
         return self.predict_with_chances(past, lead_steps)[0]
 
     def predict_with_chances(self, past: Frames, lead_steps: int) -> tuple[Floats, Chances | None]:
-        """The recurrent networks have no probabilities of their own."""
+        """There are no probabilities where the network gives none of its own."""
         if objection := self.card.fit.objection(past, lead_steps):
             raise UnfitError(objection)
         if self.card.view.outlook:
-            outlook, network = OutlookCase(self.card.view, past), self.single_pass
-            logits = None if outlook.steady else _finite(network.run(outlook.inputs))
-            return outlook.forecast(logits, self.card.cutoffs, lead_steps)
+            return self._in_one_pass(past, lead_steps)
+        return self._step_by_step(past, lead_steps), None
+
+    def _in_one_pass(self, past: Frames, lead_steps: int) -> tuple[Floats, Chances | None]:
+        # Loaded even where it is not run, so that broken weights show on a dry day.
+        case, network = OutlookCase(self.card.view, past), self.single_pass
+        if case.steady:
+            return case.flow.forecast(lead_steps), None
+        logits = _finite(network.run(case.inputs))
+        return outlook_forecast(case, logits, self.card.cutoffs, lead_steps)
+
+    def _step_by_step(self, past: Frames, lead_steps: int) -> Floats:
         case, recurrence = Case(self.card.view, past, lead_steps), self.recurrence
         if case.past.any() or (case.guide is not None and case.guide.any()):
             output = _finite(recurrence.run(case.past, case.lead_steps, case.guide))
         else:  # with no rain to go on, a network gives only its bias
             output = np.zeros((case.lead_steps, *case.past.shape[1:]), np.float32)
-        return case.rain(output, self.card.calibration), None
+        return case.rain(output, self.card.calibration)
 
     @cached_property
     def recurrence(self) -> "Recurrence":

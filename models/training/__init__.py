@@ -1,4 +1,4 @@
-"""From observations to a model folder. docs/training.md is the manual.
+"""From observations to a model folder. docs/models/training.md is the manual.
 
 inputs, buckets -> recordings    frames in a cache on disk
 selection -> samples             which issue times are used, and the batches cut from them

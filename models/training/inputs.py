@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from sqlalchemy import select
 from sqlalchemy.exc import DatabaseError, NoResultFound
 
 from models.training.buckets import Buckets, bucket_frames
@@ -21,10 +20,10 @@ from rainfront.domain import Domain, make_domain
 from rainfront.errors import InputError
 from rainfront.frames import Frame
 from rainfront.grid import Grid
+from rainfront.storage import domains as stored_domains
 from rainfront.storage import frames as stored_frames
 from rainfront.storage.database import Database
 from rainfront.storage.packing import unpack_frame
-from rainfront.storage.tables import domains
 
 Progress = Callable[[str], AbstractContextManager[Callable[[float], None]]]
 
@@ -95,37 +94,27 @@ class Recorder:
         if not self.resolutions:
             raise InputError("--tip needs a --resolution, which sets how far apart the gauges lie")
         for n, cells in enumerate(self.resolutions):
+            usual = with_resolution(radar.grid, cells) if cells else radar.grid
             kinds = [Buckets(tip_mm) for tip_mm in self.tips_mm]
             if self.more_buckets:
                 kinds += [kinds[0]._replace(gain=_TROPICAL_GAIN)]
                 kinds += [kinds[i]._replace(fineness=_FINENESS) for i in (0, -1)] * (n == 0)
             for buckets in kinds:
-                grid = with_resolution(radar.grid, cells) if cells else radar.grid
-                if buckets.fineness > 1:
-                    grid = grid.remeshed(*(round(side * buckets.fineness) for side in grid.shape))
+                finer = (round(side * buckets.fineness) for side in usual.shape)
+                grid = usual.remeshed(*finer) if buckets.fineness > 1 else usual
                 domain = make_domain("buckets", grid=grid, step_min=radar.step_min)
                 heavier = f", {buckets.gain:g} times as heavy," * (buckets.gain > 1)
                 name = f"{radar.name}{heavier} through {buckets.tip_mm:g} mm buckets"
                 frames = partial(bucket_frames, radar, domain, buckets)
-                identity = (
-                    radar.key,
-                    buckets.tip_mm,
-                    *[buckets] * (buckets != Buckets(buckets.tip_mm)),
-                )
-                yield record(self.cache, name, identity, domain, frames)
+                yield record(self.cache, name, (radar.key, buckets), domain, frames)
 
     def of_service(self, database: Database) -> Recording:
         """The settled frames, one step apart, that the service holds of the domain."""
         domain = self.domain
         assert domain is not None
-        this = (domains.c.name == domain.name) & (domains.c.version == domain.version)
         try:
             with database.read() as connection:
-                domain_id = connection.scalar(select(domains.c.id).where(this))
-                if domain_id is None:
-                    raise InputError(
-                        f"the service has never run {domain.name} on this grid and step"
-                    )
+                domain_id = stored_domains.find(connection, domain).id
                 refs = [
                     frame.ref
                     for frame in stored_frames.between(connection, domain_id, None, None)[::-1]
