@@ -135,9 +135,13 @@ class Soak:
 
     def _ask(self, method: str, path: str, **request: object) -> httpx.Response | httpx.HTTPError:
         try:
-            return self._service.http.request(method, path, timeout=600, **request)
+            reply = self._service.http.request(method, path, timeout=600, **request)
         except httpx.HTTPError as error:
+            print(f"Minute {self._minute}: {method} {path}: {error!r}")
             return error
+        if reply.is_error:
+            print(f"Minute {self._minute}: {method} {path}: {reply.text}")
+        return reply
 
     def _catch_up(self, most_jobs: int) -> None:
         """Asks ever less often, so that waiting costs the service little."""
