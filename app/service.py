@@ -27,6 +27,8 @@ logger = logging.getLogger(__name__)
 _KINDS: tuple["Kind", ...] = ("ingest", "inference", "verify")
 # The stages of stopping: together within the 10 s that a container is given.
 _REQUESTS_S, _JOBS_S, _HANDING_BACK_S = 4, 4, 1
+# Longer than clients and load balancers keep an idle connection, lest it close as they reuse it.
+_KEEP_ALIVE_S = 75
 
 Loop = Callable[[threading.Event], None]
 
@@ -145,7 +147,7 @@ def serve(
         import uvicorn
 
         from app.api.application import create_app
-        from workers.watching import load_watch_files
+        from workers.watches.editing import load_watch_files
 
         backend = connect(settings, domains)
         load_watch_files(backend)
@@ -153,6 +155,7 @@ def serve(
             create_app(backend, settings),
             log_config=None,
             log_level="warning",
+            timeout_keep_alive=_KEEP_ALIVE_S,
             timeout_graceful_shutdown=_REQUESTS_S,
         )
         with _running(backend, children, _housekeeping(backend, settings), _JOBS_S):
