@@ -1,5 +1,5 @@
 # Needs POSTGRES_PASSWORD and RAINFRONT_API_KEY, in the environment or in .env.
-# See docs/operations.md.
+# See docs/operations/README.md.
 
 x-environment: &environment
   RAINFRONT_CONFIG: /etc/rainfront/domains.toml
@@ -37,7 +37,7 @@ services:
     environment:
       <<: *environment
       RAINFRONT_API_KEY: &key ${RAINFRONT_API_KEY:?choose a key for the API}
-      # Empty means the default. See docs/access.md and docs/dashboard.md.
+      # Empty means the default. See docs/operations/access.md and docs/api/dashboard.md.
       RAINFRONT_PUBLIC_READ: ${RAINFRONT_PUBLIC_READ:-}
       RAINFRONT_CORS_ORIGINS: ${RAINFRONT_CORS_ORIGINS:-}
       RAINFRONT_RATE_LIMIT: ${RAINFRONT_RATE_LIMIT:-}

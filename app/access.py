@@ -38,7 +38,7 @@ def stored_keys(settings: Settings) -> list["Key"]:
     from sqlalchemy import inspect
 
     from rainfront.storage import keys
-    from rainfront.storage.key_tables import api_keys
+    from rainfront.storage.tables import api_keys
 
     with existing_database(settings) as connection:
         has_table = connection is not None and inspect(connection).has_table(api_keys.name)

@@ -1,4 +1,4 @@
-# Example Prometheus alert rules. docs/monitoring.md has the metrics and the scrape job.
+# Example Prometheus alert rules. docs/operations/monitoring.md has the metrics and the scrape job.
 # Every API process reports for the whole service, so the rules take `max`, never `sum`, across them.
 
 groups:

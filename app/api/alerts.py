@@ -14,13 +14,13 @@ from rainfront.errors import InputError, NotFoundError
 from rainfront.products.tables import csv_text
 from rainfront.storage import alerts, watch_truth, watches
 from rainfront.storage.alerts import DrawnAlert, LostCursorError
-from rainfront.storage.domains import StoredDomain
+from rainfront.storage.domains import StoredDomain, domain_now
 from rainfront.times import DAY_S
 from rainfront.watches.alerts import Alert
 from rainfront.watches.cap import CAP_MEDIA_TYPE, atom_index, cap_message, headline, message_version
 from rainfront.watches.definitions import Watch
 from rainfront.watches.scoring import Score
-from workers.watching import blind_watches, domain_now
+from workers.watches.blindness import blind_watches
 
 router = APIRouter(prefix="/v1/domains/{domain}", tags=["alerts"])
 

@@ -8,9 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from app.api.dependencies import TheBackend, TheDomain
 from app.api.schemas import Reply, Stamp
 from rainfront.storage.candidates import Action
-from workers import candidates
-from workers.lineup import Origin
-from workers.reviewing import HISTORY_SHOWN, overview
+from workers.trust import candidates
+from workers.trust.lineup import Origin
+from workers.trust.overview import HISTORY_SHOWN, overview
 
 router = APIRouter(prefix="/v1/domains/{domain}/models", tags=["models"])
 

@@ -8,7 +8,7 @@ from cachetools import TTLCache
 
 from app.api.serving import Served
 from rainfront.arrays import Integers
-from rainfront.products.point import Series
+from rainfront.products.series.steps import Series
 from rainfront.storage import nowcasts
 from rainfront.storage.cells import Region
 from rainfront.storage.nowcasts import Nowcast

@@ -20,7 +20,7 @@ from rainfront.storage.domains import StoredDomain
 from rainfront.storage.jobs import UploadLabel
 from workers.backend import Backend
 from workers.backlog import check_room
-from workers.ordering import order_on_demand
+from workers.inference.ordering import order_on_demand
 from workers.tracing import log_upload
 
 router = APIRouter(prefix="/v1", tags=["jobs"])

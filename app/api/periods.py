@@ -15,7 +15,7 @@ from rainfront.arrays import Floats, Integers
 from rainfront.chances import RATES_MM_H, TOTALS_MM
 from rainfront.errors import InputError, TooLargeError
 from rainfront.frames import MAX_RATE_MM_H
-from rainfront.products.point import Span, Thresholds
+from rainfront.products.series.steps import Span, Thresholds
 from rainfront.storage import frames
 from rainfront.storage.packing import unpack_frame
 from rainfront.times import MINUTE_S, format_time, parse_time

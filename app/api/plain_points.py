@@ -10,8 +10,9 @@ from app.api.series import located, points_body
 from app.api.series_schemas import PointsRequest
 from app.api.serving import Served
 from rainfront.errors import InputError
-from rainfront.products.point import Span, Thresholds, point_rain
-from rainfront.products.series_json import series_json
+from rainfront.products.series.json_text import series_json
+from rainfront.products.series.one_point import point_rain
+from rainfront.products.series.steps import Span, Thresholds
 
 _NUMBER = rb"(-?[0-9]{1,3}(?:\.[0-9]{1,20})?)"
 _PLACE = re.compile(rb"lat=%b&lon=%b|lon=%b&lat=%b" % ((_NUMBER,) * 4))

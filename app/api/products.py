@@ -12,8 +12,7 @@ from app.api.schemas import ContoursReply
 from app.api.serving import NOT_MODIFIED, TheNowcast, not_modified, unchanged_reply
 from rainfront.products.colours import PROBABILITY
 from rainfront.products.contours import contour_features
-from rainfront.products.netcdf import forecast_bytes
-from rainfront.products.total_file import total_bytes
+from rainfront.products.netcdf import forecast_bytes, total_bytes
 
 router = APIRouter(
     prefix="/v1/domains/{domain}/nowcasts/{nowcast}", tags=["nowcasts"], responses=NOT_MODIFIED

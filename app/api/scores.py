@@ -10,8 +10,8 @@ from app.api.replies import NETCDF, NO_CACHE, GeoJsonResponse, big_grids, netcdf
 from app.api.schemas import ObjectsReply, ScoresReply
 from app.api.serving import TheNowcast
 from rainfront.errors import InputError, NotFoundError
-from rainfront.products.ets_map import write_ets_map
 from rainfront.products.netcdf import as_bytes
+from rainfront.products.netcdf.ets_map import write_ets_map
 from rainfront.products.tables import csv_text
 from rainfront.storage import frames
 from rainfront.storage.skill import Period, Table, pooled_map, score_table

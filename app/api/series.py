@@ -28,11 +28,12 @@ from rainfront.arrays import Floats, Integers
 from rainfront.domain import Domain
 from rainfront.errors import InputError, TooLargeError
 from rainfront.grid import Grid
-from rainfront.products.area import area_rain
-from rainfront.products.point import Json, Span, Thresholds, decimals, point_rain
-from rainfront.products.points import points_rain
-from rainfront.products.series_json import series_json
-from rainfront.products.series_rows import period_rows, place_rows
+from rainfront.products.series.area import area_rain
+from rainfront.products.series.csv_rows import period_rows, place_rows
+from rainfront.products.series.json_text import series_json
+from rainfront.products.series.many_points import points_rain
+from rainfront.products.series.one_point import point_rain
+from rainfront.products.series.steps import Json, Span, Thresholds, decimals
 from rainfront.products.tables import csv_text
 from rainfront.times import format_time
 from rainfront.watches.areas import footprint, to_shape

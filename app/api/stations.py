@@ -17,10 +17,10 @@ from app.api.station_schemas import (
 from rainfront.errors import InputError, NotFoundError
 from rainfront.observations import Station
 from rainfront.storage import jobs, overrides
+from rainfront.storage.domains import domain_now
 from rainfront.storage.observed import stored_observed
 from rainfront.storage.station_states import station_readings, station_states
 from rainfront.times import DAY_S, HOUR_S
-from workers.watching import domain_now
 
 router = APIRouter(prefix="/v1/domains/{domain}", tags=["stations"])
 

@@ -12,7 +12,7 @@ from app.api.replies import GeoJsonResponse
 from app.api.watch_schemas import WatchList, WatchReply
 from rainfront.errors import NotFoundError
 from rainfront.storage import alerts, watches
-from rainfront.storage.domains import StoredDomain
+from rainfront.storage.domains import StoredDomain, domain_now
 from rainfront.storage.watches import StoredWatch
 from rainfront.watches.alerts import Alert
 from rainfront.watches.definitions import (
@@ -26,7 +26,7 @@ from rainfront.watches.rules import ID_PATTERN, SEVERITIES
 from rainfront.watches.sight import Board, why_stale
 from rainfront.watches.survey import RuleKey
 from workers.backend import Backend
-from workers.watching import domain_now, save_watches
+from workers.watches.editing import save_watches
 
 router = APIRouter(prefix="/v1/domains/{domain}/watches", tags=["watches"])
 

@@ -32,7 +32,7 @@ def list_models(
     config: ConfigOption = None, domain: DomainOption = None, data_dir: DataDirOption = None
 ) -> None:
     """Show what is served and why, how each candidate stands, and the last changes."""
-    from workers.reviewing import overview
+    from workers.trust.overview import overview
 
     with _service(config, domain, data_dir) as (database, stored), database.read() as connection:
         found = overview(connection, stored)
@@ -69,7 +69,7 @@ def remove(
     data_dir: DataDirOption = None,
 ) -> None:
     """Stop running a model that was added. Its scores stay."""
-    from workers import candidates
+    from workers.trust import candidates
 
     with _service(config, domain, data_dir) as (database, stored), database.write() as connection:
         candidates.remove(connection, stored, model)
@@ -85,7 +85,7 @@ def pin(
     data_dir: DataDirOption = None,
 ) -> None:
     """Serve this model from the next nowcast on, whatever the scores say."""
-    from workers import candidates
+    from workers.trust import candidates
 
     with _service(config, domain, data_dir) as (database, stored), database.write() as connection:
         candidates.pin(connection, stored, model, note)
@@ -97,8 +97,8 @@ def unpin(
     config: ConfigOption = None, domain: DomainOption = None, data_dir: DataDirOption = None
 ) -> None:
     """Hand the choice back to the scores, or to the domain's `model` setting."""
-    from workers import candidates
-    from workers.reviewing import overview
+    from workers.trust import candidates
+    from workers.trust.overview import overview
 
     with _service(config, domain, data_dir) as (database, stored), database.write() as connection:
         candidates.unpin(connection, stored)
@@ -108,8 +108,8 @@ def unpin(
 
 def enter(model: str | Path, config: Path | None, domain: str | None, data_dir: Path | None) -> str:
     """Add a candidate, and give the line that says so. A `Path` is a folder, whatever its name."""
-    from workers import candidates
-    from workers.lineup import built_in_names
+    from workers.trust import candidates
+    from workers.trust.lineup import built_in_names
 
     with _service(config, domain, data_dir) as (database, stored):
         if model in built_in_names():

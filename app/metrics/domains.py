@@ -12,7 +12,7 @@ from rainfront.storage.domains import StoredDomain, read_clock
 from rainfront.times import DAY_S, HOUR_S, MINUTE_S
 from rainfront.verification import Filters
 from workers.backend import Backend
-from workers.watching import count_by_state
+from workers.watches.blindness import count_by_state
 
 Sample: TypeAlias = tuple[str, dict[str, str], float]  # name, labels and value
 

@@ -15,7 +15,7 @@ from fastapi.routing import APIRoute
 from app.api.dependencies import listed
 from app.api.serving import Served
 from rainfront.errors import InputError, TooLargeError
-from rainfront.products.coverage import CRS84, PARAMETERS
+from rainfront.products.series.coverage import CRS84, PARAMETERS
 from rainfront.times import format_time, parse_time
 
 FORMAT = "CoverageJSON"

@@ -15,7 +15,8 @@ from app.api.schemas import NowcastReply
 from app.api.serving import NOWCAST_ID, TheNowcast, find_served
 from rainfront.domain import Domain
 from rainfront.errors import NotFoundError
-from rainfront.products.coverage import CRS84, PARAMETERS, Json
+from rainfront.products.series.coverage import CRS84, PARAMETERS
+from rainfront.products.series.steps import Json
 from rainfront.storage.domains import StoredDomain
 from rainfront.times import format_time
 from workers.backend import Backend

@@ -15,7 +15,7 @@ from app.api.replies import big_grids
 from app.api.schemas import NowcastHeading
 from app.api.serving import NOT_MODIFIED, Served, TheNowcast, find_served, not_modified
 from rainfront.errors import InputError, TooLargeError
-from rainfront.products import coverage
+from rainfront.products.series import coverage
 from rainfront.watches.areas import footprint, repaired
 from workers.backend import Backend
 

@@ -130,7 +130,7 @@ def test_a_cursor_from_another_history_is_refused(service, start_sqlite):
 
 
 def test_the_polling_client_of_the_docs_misses_nothing_while_away(service, tmp_path):
-    (client,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/alerts.md").read_text(), re.DOTALL)
+    (client,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/api/alerts.md").read_text(), re.DOTALL)
     assert len(client.splitlines()) <= 20
     listener = socket.create_server(("127.0.0.1", 0))
     server = uvicorn.Server(uvicorn.Config(service.http.app, log_config=None))

@@ -5,7 +5,7 @@ from sqlalchemy import event, select
 from sqlalchemy.exc import OperationalError
 
 from app.api import application
-from rainfront.storage.key_tables import api_keys
+from rainfront.storage.tables import api_keys
 from tests.harness import D
 from tests.keyed import another_api, bearer, new_key, revoke
 from tests.servers import wait_for

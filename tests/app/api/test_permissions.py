@@ -11,7 +11,7 @@ from tests.keyed import add_domain, another_api, bearer, new_key
 
 SCOPES = ("read", "ingest", "forecast", "admin")
 READERS = {"public", "read", "forecast", "admin"}
-# What docs/access.md promises, said another way than in the code. The first match holds.
+# What docs/operations/access.md promises, said another way than in the code. The first match holds.
 PROMISES = {
     r"GET /(healthz|readyz)": {"nobody", "public", *SCOPES},
     r"GET /v1/jobs/.*": set(SCOPES),

@@ -10,7 +10,7 @@ from rainfront.errors import InputError
 from rainfront.watches import definitions
 from tests.harness import D
 from tests.watching import TEN_MM, VALLEY, changes, feature, put_watch, state
-from workers import watching
+from workers.watches import editing
 
 TO_UTM = Transformer.from_crs(4326, 32648, always_xy=True).transform
 IN_UTM = mapping(shapely.transform(shapely.geometry.shape(VALLEY), TO_UTM, interleaved=False))
@@ -81,7 +81,7 @@ def test_a_bad_watch_is_refused_with_the_cause_and_no_other_is_saved(service, se
 
 @pytest.mark.parametrize(
     ("module", "limit", "value"),
-    [(definitions, "MAX_WATCHES", 1), (watching, "MAX_WATCHED_CELLS", 60)],
+    [(definitions, "MAX_WATCHES", 1), (editing, "MAX_WATCHED_CELLS", 60)],
 )
 def test_a_domain_has_limits(service, monkeypatch, module, limit, value):
     monkeypatch.setattr(module, limit, value)

@@ -20,8 +20,8 @@ from sqlalchemy import (
 from rainfront.errors import InputError, RainfrontError
 from rainfront.storage import backup, jobs, tables
 from rainfront.storage.database import Database, upgrade
-from rainfront.storage.retention_tables import read_marks
-from rainfront.storage.schema import metadata
+from rainfront.storage.retention_marks import read_marks
+from rainfront.storage.tables import metadata
 from tests.harness import NOON, rows
 
 SAMPLES = {
