@@ -9,30 +9,31 @@ from importlib.metadata import version
 from fastapi import Depends, FastAPI, Response
 from starlette.middleware.cors import CORSMiddleware
 
-from app.api import (
+from app.api.access.guard import Guard
+from app.api.access.keyring import REFRESH_S, Keyring
+from app.api.access.permissions import document_scopes
+from app.api.access.traffic import SAVE_EVERY_S, Traffic
+from app.api.problems import documented_problems, handle_problems
+from app.api.replies import NO_CACHE
+from app.api.routes import (
     alerts,
     basemap,
     candidates,
     domains,
     edr,
     geotiffs,
+    grids,
     health,
     jobs,
+    legends,
     nowcasts,
-    products,
     scores,
     series,
     stations,
     tiles,
     watches,
 )
-from app.api.guard import Guard
-from app.api.keyring import REFRESH_S, Keyring
-from app.api.permissions import document_scopes
-from app.api.problems import documented_problems, handle_problems
-from app.api.replies import NO_CACHE
-from app.api.shortcuts import add_shortcuts
-from app.api.traffic import SAVE_EVERY_S, Traffic
+from app.api.shortcuts.middleware import add_shortcuts
 from app.dashboard import add_pages
 from app.metrics import scrape
 from app.settings import Settings
@@ -56,9 +57,10 @@ def create_app(backend: Backend, settings: Settings) -> FastAPI:
         domains,
         jobs,
         nowcasts,
-        products,
+        grids,
         series,
         tiles,
+        legends,
         geotiffs,
         scores,
         candidates,

@@ -9,8 +9,8 @@ import numpy as np
 from fastapi import Depends, Query
 
 from app.api.dependencies import listed
-from app.api.maps import MAX_TOTAL_MIN, RainMap, check_work
-from app.api.serving import Served
+from app.api.rain_maps import MAX_TOTAL_MIN, RainMap, check_work
+from app.api.served import Served
 from rainfront.arrays import Floats, Integers
 from rainfront.chances import RATES_MM_H, TOTALS_MM
 from rainfront.errors import InputError, TooLargeError

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from sqlalchemy import Connection
 
-from app.api.serving import Served, find_latest
+from app.api.served import Served, find_latest
 from rainfront.storage import jobs, monitoring, skill
 from rainfront.storage.domains import StoredDomain, read_clock
 from rainfront.times import DAY_S, HOUR_S, MINUTE_S

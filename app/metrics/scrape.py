@@ -12,7 +12,7 @@ from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily, M
 from redis import RedisError
 from sqlalchemy.exc import SQLAlchemyError
 
-from app.api.callers import Caller, TheCaller
+from app.api.access.callers import Caller, TheCaller
 from app.metrics.domains import Sample, domain_samples
 from rainfront.storage import jobs, request_counts
 from rainfront.storage.request_counts import BUCKETS_S, Count

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from app import client
-from app.api import rates
+from app.api.access import rate_limit
 from rainfront.errors import InputError, RainfrontError
 from rainfront.observations import Scan
 from tests.harness import GRID, NOON, radar_file
@@ -28,7 +28,7 @@ def feed_of(service, monkeypatch, while_asleep, key=None):
 
     clock = SimpleNamespace(sleep=sleep, monotonic=lambda: sum(pauses_s), time=time.time)
     monkeypatch.setattr(client, "time", clock)
-    monkeypatch.setattr(rates, "time", clock)
+    monkeypatch.setattr(rate_limit, "time", clock)
     service.http.headers.update(key or {})
     feed = client.Feed("http://localhost:8000", "test", None)
     feed._http = service.http

@@ -7,7 +7,7 @@ from edr_pydantic.capabilities import LandingPageModel
 from edr_pydantic.collections import Collections, Instance, Instances
 from owslib.ogcapi.edr import EnvironmentalDataRetrieval
 
-from app.api.edr import queries
+from app.api.routes.edr import queries
 from rainfront.config import domain_toml
 from rainfront.domain import make_domain
 from tests.harness import GRID, D, at, radar_file

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import pytest
 from fastapi.testclient import TestClient
 
-from app.api import guard, rates
-from app.api import jobs as job_routes
+from app.api.access import guard, rate_limit
+from app.api.routes import jobs as job_routes
 from tests.harness import D, radar_file
 from tests.keyed import another_api, bearer, new_key
 
@@ -66,7 +66,7 @@ def test_json_that_is_nested_too_deeply_is_too_large(start_sqlite):
 def frozen(monkeypatch):
     """Stops the clock of the rate limit; gives a function that moves it on."""
     clock = SimpleNamespace(monotonic=lambda: clock.now, now=time.monotonic())
-    monkeypatch.setattr(rates, "time", clock)
+    monkeypatch.setattr(rate_limit, "time", clock)
     return lambda seconds: setattr(clock, "now", clock.now + seconds)
 
 
@@ -99,7 +99,7 @@ def test_the_operator_has_a_rate_limit_only_by_choice(start_sqlite, monkeypatch,
 
 
 def test_the_default_rate_lets_a_dashboard_load_its_tiles_at_once(frozen):
-    limit = rates.RateLimit(rates.DEFAULT_PER_S)
+    limit = rate_limit.RateLimit(rate_limit.DEFAULT_PER_S)
     allowed = sum(not limit.take("dashboard") for _ in range(5000))
     assert allowed == pytest.approx(2000, abs=1)
     frozen(1)

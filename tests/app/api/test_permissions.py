@@ -5,7 +5,7 @@ import re
 import pytest
 from fastapi.routing import iter_route_contexts
 
-from app.api.permissions import SCOPES_BY_ROUTE
+from app.api.access.permissions import SCOPES_BY_ROUTE
 from tests.harness import D, at, radar_file
 from tests.keyed import add_domain, another_api, bearer, new_key
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from fastapi import FastAPI
 
-from app.api import shortcuts
+from app.api.shortcuts import middleware
 from rainfront.storage.changes import Changes
 from rainfront.storage.database import Database
 from tests.harness import GRID, D, at
@@ -84,8 +84,8 @@ def test_a_kept_reply_turns_stale_within_the_second(start_sqlite, replay):
 def test_kept_replies_are_bounded_and_a_large_one_keeps_only_its_tag(
     start_sqlite, monkeypatch, routed
 ):
-    monkeypatch.setattr(shortcuts, "KEPT_BYTES", 10_000)
-    monkeypatch.setattr(shortcuts, "MAX_BODY_BYTES", 3000)
+    monkeypatch.setattr(middleware, "KEPT_BYTES", 10_000)
+    monkeypatch.setattr(middleware, "MAX_BODY_BYTES", 3000)
     service = start_sqlite(model="persistence")
     service.send_radar(6)
     file = service.http.get(f"{N}/grid.nc")

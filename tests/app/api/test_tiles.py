@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from app.api import maps
+from app.api import rain_maps
 from rainfront.grid import Grid
 from tests.harness import GRID, D, at, rows
 from tests.tile_reading import colours_of, locate
@@ -161,7 +161,7 @@ def test_a_close_view_of_a_large_grid_agrees_with_the_frame(start_sqlite):
 
 
 def test_a_bad_request_gets_a_problem_and_no_image(service, monkeypatch):
-    monkeypatch.setattr(maps, "MAX_SUMMED_CELLS", GRID.rows * GRID.columns)
+    monkeypatch.setattr(rain_maps, "MAX_SUMMED_CELLS", GRID.rows * GRID.columns)
     for path, status, cause in [
         (f"{N}/tiles/7/0/0/0.png", 422, "one every 6 min"),
         (f"{N}/tiles/6/2/4/0.png", 404, "from 0 to 3"),

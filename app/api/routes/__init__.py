@@ -1,0 +1,1 @@
+"""A module for each group of routes. `access/permissions.py` says who may call them."""

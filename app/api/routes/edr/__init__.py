@@ -1,0 +1,9 @@
+"""OGC API - Environmental Data Retrieval."""
+
+from fastapi import APIRouter
+
+from app.api.routes.edr import metadata, queries
+
+router = APIRouter(tags=["edr"])
+router.include_router(metadata.router)
+router.include_router(queries.router)

@@ -1,0 +1,1 @@
+"""The busiest requests, answered from memory before the router."""
