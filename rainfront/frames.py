@@ -75,6 +75,17 @@ class Forecast:
     def leads_min(self) -> Integers:
         return (self.frames.times - self.issue_time) // MINUTE_S
 
+    def provenance(self) -> dict[str, str]:
+        """What made it, less what does not apply."""
+        facts = {
+            "model": self.model,
+            "device": self.device,
+            "weights": self.weights,
+            "fallback_reason": self.fallback_reason,
+            "observed_by": self.frames.observed_by,
+        }
+        return {name: value for name, value in facts.items() if value}
+
 
 def stack_frames(
     grid: Grid,

@@ -6,16 +6,15 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
-from pyproj import CRS, Geod, Transformer
+from pyproj import CRS, Transformer
 from pyproj.exceptions import CRSError
 
 from rainfront.arrays import Floats, Integers, Mask
+from rainfront.earth import EARTH as EARTH
 from rainfront.errors import InputError
 
 WGS84 = "EPSG:4326"
 MAX_CELLS = 50_000_000
-
-EARTH = Geod(ellps="WGS84")
 
 
 @lru_cache(maxsize=64)
@@ -105,6 +104,15 @@ class Grid(BaseModel):
     def cell_side_km(self) -> float:
         """The side of a square as large as the central cell."""
         return float(np.sqrt(np.prod(self.cell_km)))
+
+    def cell_axes_km(self, row: float, column: float) -> Floats:
+        """The km (east, north) of a step to the next row, and of one to the next column."""
+        step = 0.01
+        start = self.lon_lat([row, row], [column, column])
+        end = self.lon_lat([row + step, row], [column, column + step])
+        azimuth_deg, _, metres = EARTH.inv(*start, *end)
+        azimuth = np.radians(azimuth_deg)
+        return (np.array([np.sin(azimuth), np.cos(azimuth)]) * metres / 1000 / step).T
 
     def lon_lat(self, row: ArrayLike, column: ArrayLike) -> tuple[Floats, Floats]:
         """WGS 84 positions of fractional indices; whole numbers are cell centres."""

@@ -1,7 +1,7 @@
 """Gauges correct a radar frame: by the mean-field bias, then by a local regression.
 
 Both rest on the gauges' and the radar's rain over a short look-back, which evens out single tips
-and the time that rain takes to fall. docs/analysis.md gives the method and its measured skill.
+and the time that rain takes to fall. docs/data/analysis.md gives the method and its measured skill.
 """
 
 import math

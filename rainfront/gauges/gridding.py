@@ -1,6 +1,6 @@
 """From rain at stations to rain on a grid, by declustered inverse distance.
 
-docs/analysis.md shows the leave-one-out errors by which the constants were chosen.
+docs/data/analysis.md shows the leave-one-out errors by which the constants were chosen.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,12 +12,12 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from rainfront.arrays import Floats
+from rainfront.earth import EARTH_RADIUS_KM, earth_centred_km
+from rainfront.earth import KM_PER_DEGREE as KM_PER_DEGREE
 from rainfront.errors import TooLargeError
 from rainfront.grid import Grid
 from rainfront.observations import Station
 
-EARTH_RADIUS_KM = 6371.0
-KM_PER_DEGREE = EARTH_RADIUS_KM * np.pi / 180
 MAX_WEIGHTS = 100_000_000
 
 _POWER = 3
@@ -135,10 +135,3 @@ def cell_tree(grid: Grid, rows: ArrayLike, columns: ArrayLike) -> KDTree:
 
 def station_points_km(stations: tuple[Station, ...]) -> Floats:
     return earth_centred_km(*np.array([(each.lon, each.lat) for each in stations]).reshape(-1, 2).T)
-
-
-def earth_centred_km(lon: Floats, lat: Floats) -> Floats:
-    """(n, 3) points whose straight distances are those on the ground, over a gauge's reach."""
-    lon, lat = np.radians(lon), np.radians(lat)
-    unit = np.stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)], axis=-1)
-    return EARTH_RADIUS_KM * np.nan_to_num(unit)

@@ -4,7 +4,7 @@ import numpy as np
 
 from rainfront.arrays import Mask
 from rainfront.domain import Domain
-from rainfront.gauges.gridding import earth_centred_km
+from rainfront.earth import earth_centred_km
 from rainfront.observations import MAX_LISTED_REJECTIONS, Readings, Rejections
 from rainfront.times import format_time
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 
-from rainfront.gauges.gridding import KM_PER_DEGREE
+from rainfront.earth import KM_PER_DEGREE
 from rainfront.observations import Station
 
 SAME_SITE_KM = 0.2

@@ -16,6 +16,7 @@ import shapely
 from shapely.geometry import mapping
 
 from rainfront.arrays import Floats
+from rainfront.earth import within_180
 from rainfront.grid import Grid
 
 CREDIT = "Coasts and borders: GSHHG. Towns: GeoNames."
@@ -55,7 +56,7 @@ def grid_edge(grid: Grid) -> list[list[float]]:
     corners = shapely.LinearRing([(-0.5, -0.5), (-0.5, right), (top, right), (top, -0.5)])
     rows, columns = shapely.get_coordinates(corners.segmentize(corners.length / 100)).T
     lon, lat = grid.lon_lat(rows, columns)
-    return np.c_[(lon + 180) % 360 - 180, lat].round(_DECIMALS).tolist()
+    return np.c_[within_180(lon), lat].round(_DECIMALS).tolist()
 
 
 def _surroundings(grid: Grid) -> list[shapely.Polygon]:

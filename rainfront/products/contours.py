@@ -19,9 +19,9 @@ from shapely import MultiPolygon
 from shapely.affinity import translate
 
 from rainfront.arrays import Floats, Integers
+from rainfront.earth import KM_PER_DEGREE
 from rainfront.errors import InputError
 from rainfront.frames import WET_MM_H
-from rainfront.gauges.gridding import KM_PER_DEGREE
 from rainfront.grid import Grid
 
 DEFAULT_LEVELS_MM_H = (WET_MM_H, 1.0, 2.5, 5.0, 10.0, 25.0, 50.0)

@@ -17,7 +17,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from rainfront.arrays import Floats, Mask
-from rainfront.grid import EARTH, Grid
+from rainfront.grid import Grid
 from rainfront.products import colours
 from rainfront.times import Time, format_time
 
@@ -63,7 +63,7 @@ class MapView:
     def __init__(self, grid: Grid, pixels: int) -> None:
         self._grid = grid
         self._centre = (np.array(grid.shape) - 1) / 2
-        to_km = _km_per_cell(grid, self._centre)
+        to_km = _axes_on_page_km(grid, self._centre)
         self._to_cells = np.linalg.inv(to_km)
         self._half_km = np.array(grid.shape) / 2 @ np.abs(to_km)
         pixel_km = 2 * self._half_km.max() / pixels
@@ -222,12 +222,9 @@ def map_figure(
     return figure, figure.subplots(rows, columns, squeeze=False, sharex=True, sharey=True)
 
 
-def _km_per_cell(grid: Grid, centre: Floats) -> Floats:
+def _axes_on_page_km(grid: Grid, centre: Floats) -> Floats:
     """(row, column) steps times this are km to the right and up."""
-    row, column = centre
-    start = grid.lon_lat([row, row], [column, column])
-    end = grid.lon_lat([row + 0.01, row], [column, column + 0.01])
-    azimuths_deg = EARTH.inv(*start, *end)[0]
+    azimuths_deg = np.degrees(np.arctan2(*grid.cell_axes_km(*centre).T))
     square_deg = 90 * np.round(azimuths_deg / 90)
     if np.abs(azimuths_deg - square_deg).max() < _UPRIGHT_DEG:
         azimuths_deg = square_deg

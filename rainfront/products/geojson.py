@@ -7,14 +7,13 @@ from typing import Any
 
 from rainfront.frames import Forecast
 from rainfront.products.contours import contour_features
-from rainfront.products.netcdf import provenance
-from rainfront.products.publishing import published
+from rainfront.publishing import published
 from rainfront.times import MINUTE_S, format_time
 
 
 def write_geojson(forecast: Forecast, path: Path) -> None:
     """Write the contours of every lead, one feature at a time and one to a line."""
-    about = {"issue_time": format_time(forecast.issue_time), **provenance(forecast)}
+    about = {"issue_time": format_time(forecast.issue_time), **forecast.provenance()}
     opening = json.dumps({"type": "FeatureCollection", **about, "features": []}).removesuffix("]}")
     with published(path) as draft, draft.open("w", encoding="utf-8") as file:
         file.write(opening)

@@ -9,11 +9,11 @@ import numpy as np
 from pyproj import Transformer
 
 from rainfront.arrays import Floats
+from rainfront.earth import KM_PER_DEGREE
 from rainfront.grid import Grid
 
 # Overviews hold the values of real cells: a mean would pass over the unknown ones.
 _OPTIONS = {"compress": "deflate", "level": 3, "blocksize": 256, "resampling": "nearest"}
-_DEGREE_KM = 111.2
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ def _crs_survives(grid: Grid) -> bool:
 def _lon_lat_grid(grid: Grid) -> Grid:
     """Over the same area, and fine enough to sample every cell."""
     west, south, east, north = grid.bbox()
-    dy = min(grid.cell_km) / math.sqrt(2) / _DEGREE_KM
+    dy = min(grid.cell_km) / math.sqrt(2) / KM_PER_DEGREE
     dx = dy / math.cos(math.radians((south + north) / 2))
     columns, rows = math.ceil(((east - west) % 360 or 360) / dx), round((north - south) / dy)
     first = {"x_first": west + dx / 2, "y_first": north - dy / 2}

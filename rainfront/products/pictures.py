@@ -22,7 +22,7 @@ from rainfront.products.drawing import (
     house_style,
     map_figure,
 )
-from rainfront.products.publishing import published
+from rainfront.publishing import published
 from rainfront.times import HOUR_S, MINUTE_S
 
 _DPI = 130

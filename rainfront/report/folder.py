@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from rainfront.errors import InputError
-from rainfront.products.ets_map import write_ets_map
+from rainfront.products.netcdf.ets_map import write_ets_map
 from rainfront.products.tables import csv_text
 from rainfront.report.results import Evaluation
 from rainfront.times import format_time

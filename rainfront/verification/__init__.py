@@ -8,7 +8,7 @@
 `fss_rows`, `reliability_rows` and `spectrum_rows` are called like `score_rows`.
 `map_forecast` gives an `EtsMap`, which merges and is stored like a `Tally`.
 `mode_objects` finds and matches one hour's rain objects, and `mode_features` outlines them.
-docs/scores.md defines every score.
+docs/verification/scores.md defines every score.
 """
 
 from rainfront.verification.cases import GaugeTruth, Truth

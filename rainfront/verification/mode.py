@@ -10,9 +10,10 @@ from scipy.spatial import KDTree
 
 from rainfront.arrays import Floats, Mask
 from rainfront.domain import VerifySettings
+from rainfront.earth import EARTH
 from rainfront.errors import InputError
 from rainfront.frames import Forecast
-from rainfront.grid import EARTH, Grid
+from rainfront.grid import Grid
 from rainfront.products.contours import contour_features
 from rainfront.verification.cases import Truth
 from rainfront.verification.objects import RainObject, find_objects

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from rainfront.arrays import Floats, Integers, Mask
-from rainfront.grid import EARTH, Grid
+from rainfront.grid import Grid
 from rainfront.verification.cases import reaches
 
 # Speckle can make thousands; matching compares every pair.
@@ -66,7 +66,7 @@ def _measured(
 ) -> RainObject:
     row, column = np.mean(cells, axis=1)
     lon, lat = grid.lon_lat(row, column)
-    to_km = _km_per_cell(grid, row, column)
+    to_km = grid.cell_axes_km(row, column)
     # A cell is no point: it adds a variance of 1/12 along each of its sides.
     spread = np.cov(cells, bias=True) + np.eye(2) / 12
     variances, axes = np.linalg.eigh(to_km.T @ spread @ to_km)
@@ -83,12 +83,3 @@ def _measured(
         cells=cells,
         to_km=to_km,
     )
-
-
-def _km_per_cell(grid: Grid, row: float, column: float) -> Floats:
-    step = 0.01
-    start = grid.lon_lat([row, row], [column, column])
-    end = grid.lon_lat([row + step, row], [column, column + step])
-    azimuth_deg, _, metres = EARTH.inv(*start, *end)
-    azimuth = np.radians(azimuth_deg)
-    return (np.array([np.sin(azimuth), np.cos(azimuth)]) * metres / 1000 / step).T

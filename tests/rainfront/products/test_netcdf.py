@@ -16,11 +16,11 @@ from rainfront.products.layers import Field
 from rainfront.products.netcdf import (
     forecast_bytes,
     scan_bytes,
+    total_bytes,
     write_forecast,
     write_frames,
     write_hindcast,
 )
-from rainfront.products.total_file import total_bytes
 from rainfront.readers.opening import open_source
 from tests.rain_files import NOON, as_datetimes
 

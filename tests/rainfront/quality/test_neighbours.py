@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rainfront.gauges.gridding import earth_centred_km
+from rainfront.earth import earth_centred_km
 from rainfront.observations import Station
 from rainfront.quality.neighbours import NOBODY, REACH_KM, WITNESSES, Network
 

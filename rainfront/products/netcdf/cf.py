@@ -1,11 +1,13 @@
-"""The parts that all our CF NetCDF files share: grid, time axes and rain variables."""
+"""The parts that all our CF NetCDF files share: the grid, coordinates and compressed fields."""
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import RLock
 from typing import Any
 
 import numpy as np
@@ -15,12 +17,14 @@ from numpy.typing import ArrayLike
 from rainfront.chances import UNKNOWN_PERCENT
 from rainfront.errors import RainfrontError
 from rainfront.grid import Grid
-from rainfront.products.netcdf_lock import NETCDF_LOCK
-from rainfront.products.publishing import published
+from rainfront.publishing import published
 
 _SOURCE = f"Rainfront {version('rainfront')}"
 _CHUNK_CELLS = 100_000
 _CACHE_BYTES = 4 * 2**20
+_MEMORY_FOLDER = Path("/dev/shm")
+# The netCDF and HDF5 libraries are not thread-safe, even on different files.
+_LOCK = RLock()
 
 
 @contextmanager
@@ -28,7 +32,7 @@ def new_file(path: Path, grid: Grid, attributes: Mapping[str, str]) -> Iterator[
     """An open file that holds the grid's axes and `crs`; it is published when the block ends."""
     about = {"Conventions": "CF-1.8", "source": _SOURCE, "history": f"Written by {_SOURCE}"}
     try:
-        with NETCDF_LOCK, published(path) as draft, Dataset(draft, "w") as file:
+        with _LOCK, published(path) as draft, Dataset(draft, "w") as file:
             file.setncatts({**about, **attributes})
             add_grid(file, grid)
             yield file
@@ -36,6 +40,22 @@ def new_file(path: Path, grid: Grid, attributes: Mapping[str, str]) -> Iterator[
         if not str(error).startswith("NetCDF: HDF error"):  # all it says of a failed write
             raise
         raise RainfrontError(f"cannot write {path}; the disk may be full") from error
+
+
+def as_bytes(write: Callable[[Path], None]) -> bytes:
+    # The library can write to memory, but such files are padded and cannot be edited later.
+    try:
+        return _by_way_of(None, write)
+    except (OSError, RainfrontError):  # stored nowcasts are served from a full disk too
+        if not _MEMORY_FOLDER.is_dir():
+            raise
+        return _by_way_of(_MEMORY_FOLDER, write)
+
+
+def _by_way_of(parent: Path | None, write: Callable[[Path], None]) -> bytes:
+    with TemporaryDirectory(dir=parent) as folder:
+        write(path := Path(folder) / "rain.nc")
+        return path.read_bytes()
 
 
 def add_coordinate(

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from rainfront.precision import to_codes
-from rainfront.products.point import Span, point_rain
+from rainfront.products.series.one_point import point_rain
+from rainfront.products.series.steps import Span
 from rainfront.times import format_time
 
 

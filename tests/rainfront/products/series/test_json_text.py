@@ -4,7 +4,7 @@ import pytest
 
 from rainfront.chances import from_percent
 from rainfront.precision import rounded
-from rainfront.products.series_json import series_json
+from rainfront.products.series.json_text import series_json
 
 EVERY_RATE = rounded(np.r_[np.arange(200_000) / 100, 2000, np.nan])
 
