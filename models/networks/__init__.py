@@ -12,7 +12,7 @@
   (batch, lead). Where it is set, the next step reads the true frame in place of the forecast,
   except in cells where the truth is NaN.
 
-`models.preparation` makes all of these from frames, and rain from `future`.
+`models.recurrent_case` makes all of these from frames, and rain from `future`.
 
 `models.outlook` does the same for `unet.UNet`, the `rainfront` network.
 """

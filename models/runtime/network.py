@@ -10,7 +10,7 @@ from models.card import Card, Graph, read_onnx
 from models.forecaster import UnfitError
 from models.outlook.case import OutlookCase
 from models.outlook.forecast import outlook_forecast
-from models.preparation import Case
+from models.recurrent_case import RecurrentCase
 from rainfront.arrays import Floats
 from rainfront.chances import Chances
 from rainfront.frames import Frames
@@ -56,7 +56,7 @@ class NetworkForecaster:
         return outlook_forecast(case, logits, self.card.cutoffs, lead_steps)
 
     def _step_by_step(self, past: Frames, lead_steps: int) -> Floats:
-        case, recurrence = Case(self.card.view, past, lead_steps), self.recurrence
+        case, recurrence = RecurrentCase(self.card.view, past, lead_steps), self.recurrence
         if case.past.any() or (case.guide is not None and case.guide.any()):
             output = _finite(recurrence.run(case.past, case.lead_steps, case.guide))
         else:  # with no rain to go on, a network gives only its bias

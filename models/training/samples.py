@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from models.card import View
-from models.preparation import Case
+from models.recurrent_case import RecurrentCase
 from models.training.recordings import cache_key
 from models.training.selection import WET_SHARE, Windows
 from models.training.settings import Recipe
@@ -109,7 +109,7 @@ class Sampler:
 
     def _prepared(self, windows: Windows, n: int) -> Floats:
         """The past, the guide if there is one, and the target, as one array."""
-        case = Case(self._view, windows.past(n), windows.lead_steps)
+        case = RecurrentCase(self._view, windows.past(n), windows.lead_steps)
         target = case.target(windows.future(n).rates_mm_h)
         beyond = np.full((self._layout[1] - case.lead_steps, *target.shape[1:]), np.nan, np.float32)
         guide = [] if case.guide is None else [case.guide, beyond]

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from models.card import Curve, Normalisation, View
 from models.extrapolation import OpticalFlow
-from models.preparation import Case
+from models.recurrent_case import RecurrentCase
 from tests.moving_rain import blob, flat_grid, flickering, frames_of, moving_blob
 
 GRID = flat_grid(61, 83, km=2)
@@ -23,7 +23,7 @@ def future_blob(step_min, growth_per_h=1):
 
 def test_the_plain_view_is_the_frames_as_they_are():
     past, future = moving_blob(GRID, 30, -12), future_blob(5)
-    case = Case(PLAIN, past, 12)
+    case = RecurrentCase(PLAIN, past, 12)
     np.testing.assert_allclose(case.past, np.log1p(past.rates_mm_h[-4:]), atol=1e-6)
     np.testing.assert_allclose(case.rain(case.target(future)), future, atol=1e-4)
 
@@ -31,12 +31,12 @@ def test_the_plain_view_is_the_frames_as_they_are():
 def test_frames_that_straddle_the_networks_steps_are_shared_by_their_minutes():
     past = frames_of(flat_grid(2, 2), np.multiply.outer([8, 4, 2, 1], np.ones((2, 2))), 15)
     view = View(step_min=20, past_steps=3, normalisation=Normalisation(kind="linear"))
-    assert Case(view, past, 8).past[:, 0, 0].tolist() == [7, 3, 1.25]
+    assert RecurrentCase(view, past, 8).past[:, 0, 0].tolist() == [7, 3, 1.25]
 
 
 @pytest.mark.parametrize("step_min", [5, 6, 15])
 def test_steady_rain_stands_still_in_the_moving_view(step_min):
-    case = Case(MOVING, moving_blob(GRID, 30, -12, step_min=step_min), 60 // step_min)
+    case = RecurrentCase(MOVING, moving_blob(GRID, 30, -12, step_min=step_min), 60 // step_min)
     steps = np.concatenate([case.past, case.target(future_blob(step_min))])
     assert steps.shape == (6, 31, 42)
     assert np.nanmax(np.abs(steps - case.past[-1])) < 0.1 * case.past.max()
@@ -45,13 +45,13 @@ def test_steady_rain_stands_still_in_the_moving_view(step_min):
 @pytest.mark.parametrize("observed_by", ["radar", "gauges"])
 def test_no_correction_is_optical_flow(observed_by):
     past = moving_blob(GRID, 30, -12, observed_by=observed_by)
-    case = Case(MOVING, past, 24)
+    case = RecurrentCase(MOVING, past, 24)
     np.testing.assert_allclose(case.rain(case.guide), OpticalFlow().predict(past, 24), atol=1e-4)
 
 
 def test_a_perfect_correction_gives_the_growth_that_optical_flow_misses():
     case, future = (
-        Case(MOVING, flickering(moving_blob(GRID, 30, -12)), 12),
+        RecurrentCase(MOVING, flickering(moving_blob(GRID, 30, -12)), 12),
         future_blob(5, growth_per_h=3),
     )
     corrected, plain = (
@@ -66,8 +66,8 @@ def test_unknown_cells_are_hidden_from_the_network_and_stay_unknown(view):
     seen = moving_blob(GRID, 0, 0)
     unseen = replace(seen, rates_mm_h=seen.rates_mm_h.copy())
     unseen.rates_mm_h[:, :, :9] = np.nan
-    case = Case(view, unseen, 12)
-    np.testing.assert_allclose(case.past, Case(view, seen, 12).past, atol=1e-3)
+    case = RecurrentCase(view, unseen, 12)
+    np.testing.assert_allclose(case.past, RecurrentCase(view, seen, 12).past, atol=1e-3)
     output = np.ones((case.lead_steps, *case.past.shape[1:]), np.float32)
     forecast = case.rain(output)
     assert np.isnan(forecast[:, :, :9]).all()
@@ -79,12 +79,12 @@ def test_unknown_cells_are_hidden_from_the_network_and_stay_unknown(view):
 def test_a_gap_in_an_earlier_frame_does_not_look_like_growth():
     past = moving_blob(GRID, 0, 0)
     past.rates_mm_h[:-1, 25:35] = np.nan
-    steps = Case(PLAIN, past, 1).past
+    steps = RecurrentCase(PLAIN, past, 1).past
     np.testing.assert_array_equal(steps[0], steps[-1])
 
 
 def test_each_hour_takes_its_own_calibration_with_no_jump_between():
-    case = Case(PLAIN, frames_of(flat_grid(2, 2), np.zeros((4, 2, 2))), 24)
+    case = RecurrentCase(PLAIN, frames_of(flat_grid(2, 2), np.zeros((4, 2, 2))), 24)
     curves = [
         Curve(until_min=60, raw_mm_h=(1, 3), calibrated_mm_h=(0, 6)),
         Curve(until_min=120, raw_mm_h=(1,), calibrated_mm_h=(3,)),
@@ -98,7 +98,10 @@ def test_each_hour_takes_its_own_calibration_with_no_jump_between():
 
 def test_rain_that_has_only_moved_is_neither_corrected_nor_calibrated():
     past = frames_of(GRID, np.full((12, *GRID.shape), 10))
-    case, curve = Case(MOVING, past, 24), Curve(until_min=60, raw_mm_h=(1,), calibrated_mm_h=(2,))
+    case, curve = (
+        RecurrentCase(MOVING, past, 24),
+        Curve(until_min=60, raw_mm_h=(1,), calibrated_mm_h=(2,)),
+    )
     np.testing.assert_allclose(case.rain(case.guide + 1, [curve]), 10, rtol=1e-4)
 
 

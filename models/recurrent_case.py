@@ -1,6 +1,8 @@
-"""From frames to a network's input, and from its output to rain. Training and serving share it.
+"""From frames to a recurrent network's input, and from its output to rain.
 
-    case = Case(view, past, lead_steps)
+Training and serving share it:
+
+    case = RecurrentCase(view, past, lead_steps)
     case.past, case.guide, case.lead_steps    what the network is called with, less the batch axis
     case.target(future_mm_h)                  what it should return; NaN where that is unknown
     case.rain(output, calibration)            the forecast, on the grid and step of `past`
@@ -27,7 +29,7 @@ from rainfront.frames import Frames
 _PEAK_QUANTILE = 0.998
 
 
-class Case:
+class RecurrentCase:
     def __init__(self, view: View, past: Frames, lead_steps: int) -> None:
         self._normalisation, self._shape = view.normalisation, past.grid.shape
         self._frame_min, self._frame_leads = past.step_min, lead_steps
