@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from rainfront.storage.schema import metadata
+from rainfront.storage.tables import metadata
 
 context.configure(
     connection=context.config.attributes["connection"],

@@ -7,7 +7,7 @@ import numpy as np
 
 from models import catalog, run
 from tests.harness import GRID
-from workers import lineup
+from workers.trust import lineup
 
 SHOWER = np.zeros(GRID.shape)
 SHOWER[4:16, 5:20] = 6

@@ -13,8 +13,10 @@ from rainfront.observations import Scan
 from rainfront.products.netcdf import scan_bytes
 from rainfront.storage import jobs
 from rainfront.times import format_time, parse_time
-from workers import dispatch, runner, watching
+from workers import dispatch, runner
 from workers.backend import open_backend
+from workers.watches.blindness import check_blindness
+from workers.watches.editing import load_watch_files
 
 NOON = parse_time("2026-06-06T12:00Z")
 GRID = Grid(x_first=106, y_first=26, dx=0.05, dy=0.05, columns=30, rows=20)
@@ -70,7 +72,7 @@ class Harness:
         self.wall = wall
         self.domain = make_domain("test", **{"grid": GRID, "replay": True, **domain})
         self.backend = open_backend({"test": self.domain}, database_url, None)
-        watching.load_watch_files(self.backend)
+        load_watch_files(self.backend)
         self.stored = self.backend.domains["test"]
         self.workers = {kind: runner.Worker(self.backend, kind) for kind in jobs.KINDS}
         app = create_app(self.backend, Settings(**settings or {}))
@@ -78,7 +80,7 @@ class Harness:
 
     def work(self, kinds=jobs.KINDS):
         dispatch.check_timers(self.backend)
-        watching.check_blindness(self.backend)
+        check_blindness(self.backend)
         while ready := [(kind, job_id) for kind in kinds for job_id in self.startable(kind)]:
             for kind, job_id in ready:
                 self.workers[kind].run_job(job_id)

@@ -26,9 +26,9 @@ logger = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
 _PRELOADS = {
-    "ingest": "workers.unpacking",
-    "inference": "workers.forecasting",
-    "verify": "workers.scoring",
+    "ingest": "workers.ingest.unpacking",
+    "inference": "workers.inference.forecasting",
+    "verify": "workers.verify.scoring",
 }
 # The lowest priority, so that scoring takes no processor time from a nowcast.
 _NICENESS = {"verify": 19}

@@ -15,7 +15,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from rainfront.storage import domains, jobs
 from workers.backend import Backend
-from workers.watching import check_blindness
+from workers.watches.blindness import check_blindness
 
 logger = logging.getLogger(__name__)
 

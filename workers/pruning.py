@@ -13,7 +13,7 @@ from rainfront.storage import domains, expiry, tables
 from rainfront.storage.database import Database
 from rainfront.storage.domains import StoredDomain
 from rainfront.storage.expiry import ALWAYS, NEVER, Expiry
-from rainfront.storage.retention_tables import read_marks, save_marks
+from rainfront.storage.retention_marks import read_marks, save_marks
 from rainfront.storage.thinning import allow_thinning
 from rainfront.times import HOUR_S, Time
 from workers.backend import Backend
@@ -31,7 +31,7 @@ def prune_until(backend: Backend, stop: threading.Event) -> None:
             try:
                 hour = (_now(backend.database, stored) or time.time()) // HOUR_S
                 if pruned_hours.get(stored.id) != hour:
-                    _take_turns(prune(backend.database, stored), stop)
+                    _with_rests(prune(backend.database, stored), stop)
                     pruned_hours[stored.id] = hour
             except Exception as error:
                 expected = isinstance(error, SQLAlchemyError)
@@ -40,7 +40,7 @@ def prune_until(backend: Backend, stop: threading.Event) -> None:
                 )
 
 
-def _take_turns(steps: Iterator[None], stop: threading.Event) -> None:
+def _with_rests(steps: Iterator[None], stop: threading.Event) -> None:
     """Rests as long as it has worked, so that other writers get in."""
     began = time.monotonic()
     for _ in steps:
@@ -104,12 +104,12 @@ def _prune_version(
         keys = [NEVER]
         while keys := _next_keys(database, expired, keys[-1]):
             with database.write() as connection:
-                domains.read_clock(connection, stored, lock=True)
+                domains.lock(connection, stored)
                 expiry.delete_keys(connection, stored.id, expired, keys)
             yield
     # For the next pass, so that no reader loses a sum that it has just been told is there.
     with database.write() as connection:
-        domains.read_clock(connection, stored, lock=True)
+        domains.lock(connection, stored)
         allow_thinning(connection, stored.id, *thinnable)
 
 

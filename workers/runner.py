@@ -18,10 +18,13 @@ from rainfront.storage.database import is_outage
 from rainfront.storage.domains import StoredDomain
 from rainfront.storage.jobs import Job, Kind, LeaseLostError
 from rainfront.times import format_time
-from workers import inference, ingest, verify, watching
 from workers.backend import Backend
 from workers.child import Child, MachineError, comes_of_a_full_disk, start_child
+from workers.inference import job as inference
+from workers.ingest import job as ingest
 from workers.tracing import note, tracing
+from workers.verify import job as verify
+from workers.watches import job as watching
 
 logger = logging.getLogger(__name__)
 

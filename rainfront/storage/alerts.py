@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Select, Table, func, insert, s
 
 from rainfront.errors import NotFoundError
 from rainfront.storage.database import upsert
-from rainfront.storage.watch_tables import alert_changes, alerts, watch_outlines
+from rainfront.storage.tables import alert_changes, alerts, watch_outlines
 from rainfront.times import Time
 from rainfront.watches.alerts import Alert
 

@@ -33,9 +33,9 @@ from sqlalchemy import (
 from sqlalchemy.exc import DBAPIError
 
 from rainfront.errors import InputError, RainfrontError
-from rainfront.products.publishing import published
+from rainfront.publishing import published
 from rainfront.storage.database import Database, upgrade
-from rainfront.storage.schema import metadata
+from rainfront.storage.tables import metadata
 
 _MANIFEST = "manifest.json"
 _VERSION_TABLE = "alembic_version"

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select
 
-from rainfront.storage.trust_tables import model_candidates, model_choices
+from rainfront.storage.tables import model_candidates, model_choices
 from rainfront.times import Time
 
 Action: TypeAlias = Literal["switched", "pinned", "unpinned", "added", "removed"]

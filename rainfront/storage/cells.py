@@ -6,7 +6,7 @@ import numpy as np
 
 from rainfront.chances import mesh_cells
 from rainfront.grid import Grid
-from rainfront.products.point import Series
+from rainfront.products.series.steps import Series
 from rainfront.storage.packing import CHUNK_CELLS, Chunk, unpack_codes, unpack_mesh_block
 
 

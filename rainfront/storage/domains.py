@@ -1,5 +1,6 @@
 """Each domain's row: its version, its clock, and when it next needs attention."""
 
+import time
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,7 @@ from rainfront.errors import InputError
 from rainfront.grid import Grid
 from rainfront.storage.database import Database
 from rainfront.storage.tables import domains
+from rainfront.times import Time
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ def _meaning(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def read_clock(connection: Connection, stored: StoredDomain, *, lock: bool = False) -> Clock:
-    """With `lock`, other writers of this domain wait until the transaction ends."""
+    """With `lock`, under the domain's lock."""
     if not (stored.domain.replay or lock):
         return Clock(replay=False)
     columns = domains.c.data_time, domains.c.clock_set_at, domains.c.clock_confirmed
@@ -79,6 +81,20 @@ def read_clock(connection: Connection, stored: StoredDomain, *, lock: bool = Fal
     # The weaker of the row locks, which lets uploads that refer to the row go on.
     row = connection.execute(query.with_for_update(key_share=True) if lock else query).one()
     return Clock(stored.domain.replay, *row)
+
+
+def lock(connection: Connection, stored: StoredDomain) -> None:
+    """Other writers of this domain wait until the transaction ends."""
+    read_clock(connection, stored, lock=True)
+
+
+def domain_now(connection: Connection, stored: StoredDomain) -> Time:
+    """0 in a replay that has had no data yet."""
+    return int(read_clock(connection, stored).now(time.time()) or 0)
+
+
+def newest_tick(connection: Connection, stored: StoredDomain) -> float:
+    return read_clock(connection, stored).newest_tick(time.time())
 
 
 def save_clock(connection: Connection, domain_id: int, clock: Clock, wake_at: float | None) -> None:

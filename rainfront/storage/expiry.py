@@ -12,7 +12,7 @@ from sqlalchemy import Column, ColumnElement, Connection, Table, and_, delete, f
 from rainfront.storage import nowcasts, tables, thinning
 from rainfront.storage.domains import StoredDomain
 from rainfront.storage.jobs import KINDS
-from rainfront.storage.retention_tables import Marks, read_marks
+from rainfront.storage.retention_marks import Marks, read_marks
 from rainfront.storage.tables import frame_revisions, frames, jobs, open_ticks, uploads
 from rainfront.times import HOUR_S, Time
 
@@ -98,10 +98,7 @@ class Expiry:
         """The issue time and job of the nowcast that was the latest at the cutoff."""
         before = self.before(frames, self.stored.domain.retention.nowcast_days)
         kept = nowcasts.latest(self.connection, self.stored.id, before)
-        if kept is None:
-            return NEVER, 0
-        job_id = select(tables.nowcasts.c.job_id).where(tables.nowcasts.c.id == kept.id)
-        return kept.issue_time, self.connection.scalar(job_id) or 0
+        return (kept.issue_time, nowcasts.job_of(self.connection, kept.id)) if kept else (NEVER, 0)
 
     def _older(self, time: Column[Any], before: Time, *more: ColumnElement[bool]) -> Rows:
         mine = time.table.c.domain_id == self.stored.id

@@ -87,6 +87,11 @@ def between(
     return [StoredFrame(**row._asdict()) for row in rows]
 
 
+def newest_time(connection: Connection, domain_id: int) -> Time:
+    """0 if there is no frame."""
+    return connection.scalar(select(func.max(frames.c.time)).filter_by(domain_id=domain_id)) or 0
+
+
 def refs_at(
     connection: Connection, domain_id: int, times: Sequence[Time], *, as_input: bool = False
 ) -> list[FrameRef]:

@@ -4,10 +4,11 @@ import numpy as np
 from sqlalchemy import Connection, delete, select
 
 from rainfront.arrays import Integers
+from rainfront.storage import domains
 from rainfront.storage.database import Database, upsert
-from rainfront.storage.domains import StoredDomain, read_clock
+from rainfront.storage.domains import StoredDomain
 from rainfront.storage.observed import believed_minutes, stored_observed
-from rainfront.storage.watch_tables import gauge_hours
+from rainfront.storage.tables import gauge_hours
 from rainfront.times import HOUR_S, Time
 from rainfront.watches.gauges import Stretch
 
@@ -36,7 +37,7 @@ def forget(connection: Connection, domain_id: int, after: Time, until: Time) -> 
 
 
 def _sum_hour(connection: Connection, stored: StoredDomain, end: Time) -> bytes:
-    read_clock(connection, stored, lock=True)  # or a late upload could slip between read and write
+    domains.lock(connection, stored)  # or a late upload could slip between read and write
     minutes = believed_minutes(stored_observed(connection, stored), end - HOUR_S, end)
     sums = np.sum(Stretch.of(minutes, slice(None))[1:], axis=1, dtype=float)
     packed = _TAG + sums.astype("<f4").tobytes()

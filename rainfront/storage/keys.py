@@ -11,7 +11,7 @@ from sqlalchemy import Connection, func, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
 from rainfront.errors import InputError, NotFoundError
-from rainfront.storage.key_tables import api_keys
+from rainfront.storage.tables import api_keys
 
 PREFIX = "rf_"
 

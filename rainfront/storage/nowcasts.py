@@ -12,6 +12,7 @@ from sqlalchemy import Connection, Row, func, insert, select, tuple_
 from rainfront.domain import Domain
 from rainfront.errors import NotFoundError
 from rainfront.frames import Forecast, Frames, ObservedBy
+from rainfront.storage import jobs
 from rainfront.storage.frames import FrameRef
 from rainfront.storage.jobs import Job
 from rainfront.storage.packing import Chunk, unpack_chances, unpack_chunks
@@ -58,6 +59,7 @@ class Nowcast(Order, Provenance):
     has_chances: bool = False
 
 
+_END_OF_TIME = 2**53
 _SELECT = select(*(nowcasts.c[field.name] for field in fields(Nowcast)))
 _LISTING_KEY = (nowcasts.c.issue_time, nowcasts.c.model, nowcasts.c.role, nowcasts.c.revision)
 
@@ -87,7 +89,19 @@ def get(connection: Connection, domain_id: int, nowcast_id: str) -> Nowcast | No
     return Nowcast.from_stored(row._asdict()) if row else None
 
 
-def latest(connection: Connection, domain_id: int, until: float) -> Nowcast | None:
+def awaited_by(connection: Connection, job: Job) -> Nowcast | None:
+    """The nowcast of the inference job that `job` follows, unless that one has failed."""
+    issuing = job.after_job_id and jobs.get(connection, job.after_job_id)
+    made = issuing and issuing.result and issuing.result.get("nowcast_id")
+    return get(connection, job.domain_id, made) if made else None
+
+
+def job_of(connection: Connection, nowcast_id: str) -> int:
+    """Of two nowcasts with one issue time, that of the later job had the later input."""
+    return connection.scalar(select(nowcasts.c.job_id).filter_by(id=nowcast_id)) or 0
+
+
+def latest(connection: Connection, domain_id: int, until: float = _END_OF_TIME) -> Nowcast | None:
     """The served nowcast with the newest issue time up to `until`, from the newest input."""
     served = (nowcasts.c.domain_id == domain_id) & (nowcasts.c.role == "served")
     query = _SELECT.where(served, nowcasts.c.issue_time <= int(until))

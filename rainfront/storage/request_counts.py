@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, select
 from sqlalchemy.dialects import postgresql, sqlite
 
-from rainfront.storage.key_tables import request_counts
+from rainfront.storage.tables import request_counts
 
 # A row's `bucket` is an index into these, and one past the end for anything slower.
 BUCKETS_S = (0.005, 0.025, 0.1, 0.5, 2.5, 10.0)

@@ -1,7 +1,8 @@
 """The SQL schema. A change here needs a revision in `migrations/versions`.
 
 Columns named `..._time` or `time` are whole seconds since 1970 on the domain's clock; those named
-`..._at` are seconds since 1970 on the wall clock.
+`..._at` are seconds since 1970 on the wall clock. Rows that go by a domain's name, and not its id,
+outlive a change of its grid.
 """
 
 from typing import Any
@@ -167,7 +168,7 @@ frames = Table(
     Index("ix_frames_unsettled", "domain_id", "settled", "settle_time"),
 )
 
-# Every revision stays, because nowcasts name the ones that they were made from.
+# A revision stays while a nowcast that was made from it does.
 frame_revisions = Table(
     "frame_revisions",
     metadata,
@@ -228,4 +229,156 @@ scores = Table(
     key("model", String),
     required("cases", Integer),
     required("packed", LargeBinary),
+)
+
+# The models that an operator added. A folder's files are kept here, where every worker finds them.
+model_candidates = Table(
+    "model_candidates",
+    metadata,
+    domain_key(),
+    key("name", String),
+    Column("weights", String),
+    required("added_time", BigInteger),  # that of the newest frame then
+    # The issue times whose cases share rain with its training data.
+    Column("seen_from_time", BigInteger),
+    Column("seen_until_time", BigInteger),
+    Column("card", LargeBinary),
+    Column("onnx", LargeBinary),
+)
+
+# Only ever added to. What is pinned, and what `auto` means, are read from its last rows.
+model_choices = Table(
+    "model_choices",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    required("domain_id", Integer, ForeignKey("domains.id")),
+    required("action", String),
+    required("model", String),
+    required("reason", String),
+    required("from_time", BigInteger),
+    Column("displaced", String),
+    Index("ix_model_choices_domain", "domain_id", "action", "id"),
+)
+
+model_trials = Table(
+    "model_trials",
+    metadata,
+    domain_key(),
+    key("start_time", BigInteger),
+    required("trials", JSON),
+    required("resting", JSON),
+)
+
+watches = Table(
+    "watches",
+    metadata,
+    key("domain", String),
+    key("id", String),
+    required("digest", String),
+    required("origin", String),
+    required("cells", Integer),
+    required("since_time", BigInteger),  # its alerts answer for the rain from then on
+    required("definition", String),
+    required("geometry", String),
+)
+
+# Simplified geometries, by the digest of the whole one. They stay, as the alerts that name them do.
+watch_outlines = Table(
+    "watch_outlines", metadata, key("place", String), required("geometry", String)
+)
+
+watch_boards = Table(
+    "watch_boards",
+    metadata,
+    domain_key(),
+    Column("issue_time", BigInteger),
+    Column("job_id", BigInteger),
+    Column("sights", String),
+    Column("verified_time", BigInteger),
+)
+
+alerts = Table(
+    "alerts",
+    metadata,
+    key("id", String),
+    required("domain", String),
+    required("watch_id", String),
+    required("rule_id", String),
+    required("raised_time", BigInteger),
+    required("changed_time", BigInteger),
+    required("change", String),
+    required("standing", Boolean),
+    required("blind", Boolean),
+    required("exercise", Boolean),
+    required("place", String),
+    required("state", String),
+    Index("ix_alerts_standing", "domain", "standing", "blind"),
+    Index("ix_alerts_changed", "domain", "changed_time"),
+)
+
+# The feed. A domain's writers take turns, so its numbers commit in order and leave no gap.
+alert_changes = Table(
+    "alert_changes",
+    metadata,
+    key("domain", String),
+    key("number", BigInteger),
+    required("token", String),  # tells this entry from one that a restored backup has lost
+    required("alert_id", String),
+    required("version", Integer),
+    required("place", String),
+    required("state", String),
+    Index("ix_alert_changes_alert", "alert_id", "version", unique=True),
+)
+
+watch_truth = Table(
+    "watch_truth",
+    metadata,
+    key("domain", String),
+    key("watch_id", String),
+    key("rule_id", String),
+    key("start_time", BigInteger),
+    required("end_time", BigInteger),
+    required("reached", Boolean),
+    Index("ix_watch_truth_end", "domain", "end_time"),
+)
+
+# A cache of each gauge's hourly totals, for long windows.
+gauge_hours = Table(
+    "gauge_hours", metadata, domain_key(), key("time", BigInteger), required("packed", LargeBinary)
+)
+
+# A revoked key stays: its name is in the record of what it did, and the service stays closed.
+api_keys = Table(
+    "api_keys",
+    metadata,
+    key("name", String),
+    required("digest", String),
+    required("scopes", JSON),
+    required("domains", JSON),  # names, so that a key outlives a change of grid; empty for all
+    required("created_at", Double),
+    Column("revoked_at", Double),
+    UniqueConstraint("digest"),
+)
+
+# Every API process adds to these, so each of them can report for the whole service.
+request_counts = Table(
+    "request_counts",
+    metadata,
+    key("route", String),
+    key("status", Integer),
+    key("bucket", Integer),  # of the duration
+    required("requests", BigInteger),
+    required("seconds", Double),
+)
+
+retention_marks = Table(
+    "retention_marks",
+    metadata,
+    domain_key(),
+    Column("inherited_time", BigInteger),
+    Column("inherited_job_id", BigInteger),
+    Column("thinned_start_time", BigInteger),
+    Column("thinned_stop_time", BigInteger),
+    Column("successor_id", Integer),
+    Column("replaced_time", BigInteger),
 )

@@ -6,7 +6,7 @@ Every case is in its hour's sum too, so totals over whole hours stay exact.
 from sqlalchemy import Connection
 
 from rainfront.storage import scores
-from rainfront.storage.retention_tables import read_marks, save_marks
+from rainfront.storage.retention_marks import read_marks, save_marks
 from rainfront.times import HOUR_S, Time
 
 FINE_SPANS_S = [span_s for span_s in scores.SPANS_S["tally"] if span_s < HOUR_S]

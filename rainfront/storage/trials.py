@@ -7,8 +7,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, selec
 from rainfront.domain import Domain
 from rainfront.storage.database import upsert
 from rainfront.storage.domains import StoredDomain
-from rainfront.storage.tables import frames, jobs
-from rainfront.storage.trust_tables import model_trials
+from rainfront.storage.tables import frames, jobs, model_trials
 from rainfront.times import HOUR_S, MINUTE_S, Time
 from rainfront.trust.evidence import Block, Trial, block_start
 from rainfront.trust.rule import MEMORY_S

@@ -7,8 +7,7 @@ from sqlalchemy import Connection, select
 
 from rainfront.storage.database import upsert
 from rainfront.storage.domains import StoredDomain
-from rainfront.storage.tables import frames
-from rainfront.storage.watch_tables import alerts, watch_boards, watch_truth
+from rainfront.storage.tables import alerts, frames, watch_boards, watch_truth
 from rainfront.times import DAY_S, Time
 from rainfront.watches.alerts import status_of
 from rainfront.watches.scoring import Score, Spell, Stand

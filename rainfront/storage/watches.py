@@ -9,8 +9,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, delete, null, selec
 
 from rainfront.storage.database import take_turns, upsert
 from rainfront.storage.domains import StoredDomain
-from rainfront.storage.tables import nowcasts
-from rainfront.storage.watch_tables import watch_boards, watch_outlines, watches
+from rainfront.storage.tables import watch_boards, watch_outlines, watches
 from rainfront.times import Time
 from rainfront.watches.definitions import DrawnWatch, outline
 from rainfront.watches.sight import Board, Sight
@@ -109,9 +108,3 @@ def read_board(connection: Connection, stored: StoredDomain, *, sights: bool = T
 def save_board(connection: Connection, stored: StoredDomain, board: Board) -> None:
     row = {"domain_id": stored.id, "issue_time": board.issue_time, "job_id": board.job_id}
     upsert(connection, watch_boards, [{**row, "sights": json.dumps(board.sights)}])
-
-
-def job_of(connection: Connection, nowcast_id: str) -> int:
-    """Of two nowcasts with one issue time, that of the later job had the later input."""
-    query = select(nowcasts.c.job_id).where(nowcasts.c.id == nowcast_id)
-    return connection.execute(query).scalar_one()

@@ -1,4 +1,4 @@
-"""When the scores are reason enough to serve another model. docs/trust.md states the rule."""
+"""When the scores are reason enough to serve another model, as docs/models/trust.md states."""
 
 import math
 from collections.abc import Mapping, Sequence

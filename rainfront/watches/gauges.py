@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 
 from rainfront.arrays import Floats, Integers
-from rainfront.gauges.gridding import KM_PER_DEGREE
+from rainfront.earth import KM_PER_DEGREE
 from rainfront.gauges.minutes import Minutes
 from rainfront.observations import Station
 from rainfront.times import HOUR_S, MINUTE_S, Time

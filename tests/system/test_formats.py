@@ -50,19 +50,11 @@ def serve(start_sqlite):
     return serve
 
 
-@pytest.mark.parametrize("page", ["data.md", "radar.md", "stations.md"])
-def test_the_manuals_sections_load(page, tmp_path):
-    assert examples(page, "toml")
-    for example in examples(page, "toml"):
-        (tmp_path / "example.toml").write_text(example)
-        assert load_config(tmp_path / "example.toml").sources
-
-
 def test_a_logger_goes_the_manuals_way(rainfront, serve):
     write_logger("logger.dat")
     assert "time_zone" in rainfront("inspect logger.dat", status=2)
-    Path("sources.toml").write_text(examples("data.md", "toml")[0])
-    commands, upload = examples("data.md", "sh")
+    Path("sources.toml").write_text(examples("data/README.md", "toml")[0])
+    commands, upload = examples("data/README.md", "sh")
     inspected, *_ = (rainfront(line.removeprefix("rainfront ")) for line in commands.splitlines())
     assert "6.0 mm" in inspected and "needs" not in inspected
     forecast = rates("forecast.nc")
@@ -97,7 +89,7 @@ def test_a_station_table_is_found_wherever_the_domain_is_written(rainfront, monk
 def test_a_cinrad_volume_is_forecast_and_uploaded_with_its_section(rainfront, serve):
     name = Path(shutil.copy(next(real_data("formats/radar/cinrad").glob("*Z9577*")), ".")).name
     assert "site_lon" in rainfront(f"init {name} --out domains.toml", status=2)
-    Path("sources.toml").write_text(examples("radar.md", "toml")[0])
+    Path("sources.toml").write_text(examples("data/radar.md", "toml")[0])
     facts = json.loads(rainfront(f"inspect {name} --json --config sources.toml"))
     assert facts["site"] == {"lon": 120.74, "lat": 27.9}
     rainfront(f"init {name} --config sources.toml --resolution 4km --out domains.toml")

@@ -9,7 +9,7 @@ from sqlalchemy import select, text
 from rainfront.errors import InputError
 from rainfront.storage import expiry, tables
 from rainfront.storage.database import upgrade
-from rainfront.storage.schema import metadata
+from rainfront.storage.tables import metadata
 from tests.harness import GRID, NOON, D, at, radar_file, rows
 from tests.servers import wait_for
 from workers import pruning

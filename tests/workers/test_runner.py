@@ -13,7 +13,9 @@ from rainfront.errors import InputError
 from rainfront.storage import jobs
 from tests.harness import D, at, radar_file
 from tests.servers import wait_for
-from workers import dispatch, ingest, runner, uploads
+from workers import dispatch, runner
+from workers.ingest import job as ingest
+from workers.ingest import uploads
 
 
 def add(service, kind, **options):

@@ -9,7 +9,7 @@ from sqlalchemy import inspect, text
 
 from rainfront.errors import InputError, RainfrontError
 from rainfront.storage.database import Database
-from rainfront.storage.schema import metadata
+from rainfront.storage.tables import metadata
 from tests.servers import free_port
 
 # Waits until all have made their imports, so that they reach the database together.

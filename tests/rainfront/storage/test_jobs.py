@@ -5,7 +5,7 @@ from sqlalchemy.exc import OperationalError
 
 from rainfront.storage import jobs
 from tests.harness import D, at, radar_file
-from workers import forecasting
+from workers.inference import forecasting
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import json
 from sqlalchemy import insert
 
 from rainfront.storage import trials
-from rainfront.storage.trust_tables import model_trials
+from rainfront.storage.tables import model_trials
 from rainfront.trust.evidence import BLOCK_S, Block
 from rainfront.trust.rule import MEMORY_S
 from rainfront.trust.standing import standing_of

@@ -5,8 +5,9 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
+from rainfront.earth import EARTH
 from rainfront.errors import InputError, TooLargeError
-from rainfront.grid import EARTH, Grid
+from rainfront.grid import Grid
 from rainfront.watches.areas import MAX_VERTICES, Geometry, footprint, to_shape
 
 GRID = Grid(x_first=106, y_first=27, dx=0.1, dy=-0.1, columns=9, rows=7)

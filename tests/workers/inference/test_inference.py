@@ -6,8 +6,9 @@ import pytest
 
 from tests.harness import D
 from tests.model_folders import write_folder
-from workers import inference, runner
+from workers import runner
 from workers.child import Child
+from workers.inference import job as inference
 
 # As text, because a function from this module would make the child import torch.
 SABOTAGE = """
@@ -52,7 +53,7 @@ def test_a_request_may_name_the_domains_folder_and_no_other(service, folder, tmp
 def test_a_network_that_crashes_or_hangs_leaves_optical_flow_in_the_same_attempt(
     service, monkeypatch, trouble, cause
 ):
-    with closing(Child("workers.forecasting")) as child:
+    with closing(Child("workers.inference.forecasting")) as child:
         child.call(exec, SABOTAGE.format(trouble), {}, timeout_s=60)
         monkeypatch.setattr(inference, "MODEL_DEADLINE_S", 2)
         service.workers["inference"] = runner.Worker(service.backend, "inference", child)

@@ -15,11 +15,12 @@ from rainfront.storage.nowcasts import Nowcast
 from rainfront.storage.observed import believed_minutes, stored_observed
 from rainfront.storage.scores import Sum
 from rainfront.trust.evidence import Block, block_start, trial_of
-from workers import reviewing
 from workers.backend import Backend
 from workers.child import Child, ChildError, MachineError
-from workers.lineup import Contender, Runnable, line_up, meant_by, runnable, trial_key
-from workers.scoring import Case, Scored, add_case
+from workers.trust.lineup import Contender, line_up, meant_by, trial_key
+from workers.trust.review import review, save_switch
+from workers.trust.runnable import Runnable, runnable
+from workers.verify.scoring import Case, Scored, add_case
 
 logger = logging.getLogger(__name__)
 
@@ -29,7 +30,7 @@ SHADOW_TIMEOUT_S = 300
 
 def run(backend: Backend, child: Child, stored: StoredDomain, job: Job) -> None:
     with backend.database.read() as connection:
-        nowcast = _first_issued(connection, stored, job)
+        nowcast = nowcasts.awaited_by(connection, job)
         case = nowcast and _load_case(connection, stored, nowcast)
         scoring = case and _prepare(connection, stored, case)
     # All the arithmetic is done first, so that the transaction holds up no nowcast.
@@ -83,13 +84,13 @@ class _Scoring:
         trial = trial_of(tallies, self.failures)
         trials.save(connection, stored.id, self.block.plus(trial, self.crashes))
         if self.switch:
-            reviewing.save_switch(connection, stored, self.switch)
+            save_switch(connection, stored, self.switch)
 
 
 def _prepare(connection: Connection, stored: StoredDomain, case: Case) -> _Scoring:
     nowcast, start = case.nowcast, block_start(case.nowcast.issue_time)
     lineup = line_up(connection, stored, nowcast.observed_by)
-    switch = reviewing.review(connection, stored, lineup, nowcast)
+    switch = review(connection, stored, lineup, nowcast)
     block = next(iter(trials.between(connection, stored.id, start, start)), Block(start))
     judged = [e for e in lineup if not e.added or e.added.may_be_judged_on(nowcast.issue_time)]
     wanted = meant_by(connection, stored, nowcast.requested_model, nowcast.issue_time)
@@ -107,13 +108,6 @@ def _prepare(connection: Connection, stored: StoredDomain, case: Case) -> _Scori
     models = {nowcast.model, *BASELINES, *(each.name for each in shadows.values())}
     sums = scores.sums_holding(connection, stored.id, nowcast.issue_time, models)
     return _Scoring(case, sums, block, switch, judged, shadows, failures)
-
-
-def _first_issued(connection: Connection, stored: StoredDomain, job: Job) -> Nowcast | None:
-    issuing = job.after_job_id and jobs.get(connection, job.after_job_id)
-    if not (issuing and issuing.result):
-        return None
-    return nowcasts.get(connection, stored.id, issuing.result["nowcast_id"])
 
 
 def _load_case(connection: Connection, stored: StoredDomain, nowcast: Nowcast) -> Case | None:

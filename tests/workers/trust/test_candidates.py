@@ -10,13 +10,15 @@ from rainfront.storage import candidates as stored_candidates
 from rainfront.storage.candidates import Choice
 from tests.candidates import SHOWER, Net, copy_of_network, make_default, scored_cases, standings
 from tests.harness import NOON, D, at
-from workers import candidates, runner, verify
+from workers import runner
 from workers.child import Child
+from workers.trust import candidates
+from workers.verify import job as verify
 
 SETTINGS = {"step_min": 15, "horizon_min": 15, "settle_min": 0, "grace_min": 0}
 SABOTAGE = """
 import os, time
-from workers import scoring
+from workers.verify import scoring
 make = scoring.make_forecast
 scoring.make_forecast = lambda model, *more: {} if "tuned" in model else make(model, *more)
 """
@@ -136,7 +138,7 @@ def test_a_shadow_that_crashes_or_hangs_costs_no_other_its_scores_and_rests(
     service, monkeypatch, trouble, cause
 ):
     name = add(service)
-    with closing(Child("workers.scoring")) as child, monkeypatch.context() as patch:
+    with closing(Child("workers.verify.scoring")) as child, monkeypatch.context() as patch:
         child.call(exec, SABOTAGE.format(trouble), {}, timeout_s=60)
         patch.setattr(verify, "SHADOW_TIMEOUT_S", 0.2 if "sleep" in trouble else 60)
         service.workers["verify"] = runner.Worker(service.backend, "verify", child)

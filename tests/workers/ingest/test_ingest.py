@@ -8,7 +8,7 @@ from rainfront.grid import Grid, transformer
 from rainfront.storage.tables import uploads
 from tests.harness import GRID, D, radar_file, rows
 from tests.support import real_data
-from workers import unpacking
+from workers.ingest import unpacking
 
 
 def test_csv_and_json_give_the_same_frame(start_sqlite):

@@ -13,9 +13,9 @@ from rainfront.storage.nowcasts import Order, Provenance
 from rainfront.storage.packing import Chunk
 from workers.backend import Backend
 from workers.child import Child, ChildError
-from workers.forecasting import forecast_packed
-from workers.lineup import runnable_for
+from workers.inference.forecasting import forecast_packed
 from workers.tracing import note
+from workers.trust.runnable import runnable_for
 
 logger = logging.getLogger(__name__)
 

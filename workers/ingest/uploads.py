@@ -17,7 +17,7 @@ from rainfront.storage.observed import StoredObserved
 from rainfront.times import MINUTE_S, Time, format_time
 from workers.backend import Backend
 from workers.child import Child, ChildTimeoutError
-from workers.unpacking import Upload, unpack
+from workers.ingest.unpacking import Upload, unpack
 
 READ_TIMEOUT_S = 120
 

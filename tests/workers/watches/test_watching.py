@@ -9,7 +9,7 @@ from shapely.geometry import mapping
 from sqlalchemy import update
 
 from rainfront.storage import alerts, jobs, watches
-from rainfront.storage.watch_tables import watches as watch_table
+from rainfront.storage.tables import watches as watch_table
 from rainfront.watches.totals import Panel
 from tests.harness import GRID, D, at, radar_file, rows
 from tests.watching import TEN_MM, changes, put_watch, rain, standing, state, story

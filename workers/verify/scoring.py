@@ -13,7 +13,7 @@ from rainfront.storage.nowcasts import Nowcast, unpack_forecast
 from rainfront.storage.packing import Chunk
 from rainfront.storage.scores import Sum
 from rainfront.verification import GaugeTruth, Tally, Truth, map_forecast, tally_forecast
-from workers.lineup import Runnable
+from workers.trust.runnable import Runnable
 
 
 @dataclass(frozen=True)

@@ -20,18 +20,18 @@ from rainfront.storage.spans import Span
 from rainfront.times import MINUTE_S
 from workers.backend import Backend
 from workers.child import Child
-from workers.closing import Closing
-from workers.ordering import order_for_frames
-from workers.tracing import note_times
-from workers.unpacking import Upload
-from workers.uploads import (
+from workers.inference.ordering import order_for_frames
+from workers.ingest.closing import Closing
+from workers.ingest.unpacking import Upload
+from workers.ingest.uploads import (
     accepted_count,
     notes_on_slow_clocks,
     read_upload,
     reject_future,
     without_false_corrections,
 )
-from workers.watching import order_evaluations
+from workers.tracing import note_times
+from workers.watches.ordering import order_evaluations
 
 _MOST_LINKS = 100
 

@@ -1,15 +1,14 @@
 """The jobs that evaluate watches: on a nowcast, or on the gauges alone."""
 
 import logging
-import time
 
 from sqlalchemy import Connection
 
 from rainfront.clock import SKEW_S
 from rainfront.domain import Domain
-from rainfront.storage import alerts, jobs, watches
+from rainfront.storage import alerts, jobs, nowcasts, watches
 from rainfront.storage.database import Database
-from rainfront.storage.domains import StoredDomain, read_clock
+from rainfront.storage.domains import StoredDomain, newest_tick
 from rainfront.storage.jobs import Job
 from rainfront.storage.nowcasts import Nowcast
 from rainfront.times import MINUTE_S
@@ -26,7 +25,7 @@ from rainfront.watches.definitions import DrawnWatch, Watch
 from rainfront.watches.rules import Finding
 from rainfront.watches.sight import NOT_EVALUATED, Board, Sight, why_stale, why_unsure
 from rainfront.watches.survey import RuleKey, Survey
-from workers.watch_reading import AtGauges, at_gauges, on_grid, survey_of
+from workers.watches.reading import AtGauges, at_gauges, on_grid, survey_of
 
 logger = logging.getLogger(__name__)
 
@@ -36,11 +35,11 @@ def evaluate_nowcast(
 ) -> None:
     domain = stored.domain
     with database.read() as connection:
-        board = Board(nowcast.issue_time, watches.job_of(connection, nowcast.id))
+        board = Board(nowcast.issue_time, nowcasts.job_of(connection, nowcast.id))
         wanted = _is_newest(connection, stored, board)
     # A late nowcast may still raise alerts, for as long as it forecasts anything.
     if not wanted or now > nowcast.issue_time + domain.horizon_min * MINUTE_S:
-        pass_over(database, job)
+        _pass_over(database, job)
         return
     survey = survey_of(database, stored)
     gridded = on_grid(database, stored, survey, nowcast.issue_time, nowcast)
@@ -86,7 +85,7 @@ def evaluate_gauges(database: Database, stored: StoredDomain, job: Job, now: flo
     survey = survey_of(database, stored)
     gauged = at_gauges(database, stored, survey, _gauge_time(stored.domain, now))
     if not gauged.findings:
-        pass_over(database, job)
+        _pass_over(database, job)
         return
     with database.write() as connection:
         watches.lock(connection, stored)
@@ -105,7 +104,7 @@ def evaluate_gauges(database: Database, stored: StoredDomain, job: Job, now: flo
         ledger.close(job)
 
 
-def pass_over(database: Database, job: Job) -> None:
+def _pass_over(database: Database, job: Job) -> None:
     with database.write() as connection:
         jobs.finish(connection, job, {"alert_changes": 0})
 
@@ -119,7 +118,7 @@ def _is_newest(connection: Connection, stored: StoredDomain, new: Board) -> bool
     old = watches.read_board(connection, stored, sights=False)
     if old.issue_time is None or (new.issue_time, new.job_id) >= (old.issue_time, old.job_id):
         return True
-    return old.issue_time > read_clock(connection, stored).newest_tick(time.time())
+    return old.issue_time > newest_tick(connection, stored)
 
 
 def _unedited(connection: Connection, stored: StoredDomain, survey: Survey) -> list[DrawnWatch]:

@@ -11,7 +11,7 @@ from rainfront.watches.rules import Finding
 from rainfront.watches.scoring import Spell, extended
 from rainfront.watches.sight import why_unsure
 from rainfront.watches.survey import RuleKey, Survey
-from workers.watch_reading import at_gauges, on_grid, survey_of
+from workers.watches.reading import at_gauges, on_grid, survey_of
 
 _STEPS_PER_JOB = 30
 

@@ -1,0 +1,1 @@
+"""Which models a domain runs and serves: its candidates, and their review."""

@@ -1,0 +1,1 @@
+"""Watches in the service: their editing, their evaluation, and their going blind."""
