@@ -59,7 +59,7 @@ def init(
     from rainfront.archive.fitting import fit_domain
     from rainfront.archive.grid_fitting import parse_resolution
     from rainfront.config import domain_toml
-    from rainfront.products.publishing import published
+    from rainfront.publishing import published
 
     check_output(out, [".toml"], [])
     if out.exists():

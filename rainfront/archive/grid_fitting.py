@@ -11,8 +11,8 @@ from scipy.spatial import KDTree
 
 from rainfront.arrays import Floats, Mask
 from rainfront.domain import describe_invalid
+from rainfront.earth import KM_PER_DEGREE, earth_centred_km
 from rainfront.errors import InputError
-from rainfront.gauges.gridding import KM_PER_DEGREE, earth_centred_km
 from rainfront.grid import WGS84, Grid
 from rainfront.observations import Station
 

@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rainfront.arrays import Floats, Integers
+from rainfront.earth import EARTH
 from rainfront.errors import InputError
 from rainfront.flow.smoothing import shrink_known
-from rainfront.grid import EARTH, Grid
+from rainfront.grid import Grid
 from rainfront.radar.clutter import MAX_SPECKLE_CELLS, remove_speckle
 from rainfront.readers.checks import grid_from_corner
 from rainfront.readers.radar.measures import Measure, lacking

@@ -111,7 +111,7 @@ def expected():
 def section_for(name):
     if SECTIONS[name][1]:
         return tomllib.loads(SECTIONS[name][1])
-    manual = (ROOT / "docs" / "stations.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs/data/stations.md").read_text(encoding="utf-8")
     blocks = "".join(re.findall(r"```toml\n(.*?)```", manual, re.DOTALL))
     return tomllib.loads(blocks)["sources"][name.split("_")[0]]
 
