@@ -4,7 +4,7 @@ import h5py
 import numpy as np
 
 from rainfront.readers.opening import open_source
-from rainfront.readers.radar_settings import RadarSource
+from rainfront.readers.radar.section import RadarSection
 from rainfront.readers.settings import ReadSettings
 from rainfront.times import parse_time
 
@@ -14,7 +14,7 @@ BYTE_DBZ = {"quantity": "DBZH", "gain": 0.5, "offset": -32.0, "nodata": 255.0, "
 
 
 def opened(path, file_name=None, **section):
-    return open_source(path, ReadSettings(radar=RadarSource(**section)), file_name=file_name)
+    return open_source(path, ReadSettings(radar=RadarSection(**section)), file_name=file_name)
 
 
 def first_scan(path, file_name=None, **section):

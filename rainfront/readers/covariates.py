@@ -11,9 +11,9 @@ from rainfront.arrays import Floats
 from rainfront.errors import InputError
 from rainfront.grid import Grid
 from rainfront.readers.checks import damage_reported
-from rainfront.readers.netcdf import NETCDF_SIGNATURES, open_netcdf
-from rainfront.readers.netcdf_axes import read_grid
-from rainfront.readers.netcdf_times import read_time_axis
+from rainfront.readers.netcdf.access import NETCDF_SIGNATURES, open_netcdf
+from rainfront.readers.netcdf.axes import read_grid
+from rainfront.readers.netcdf.times import read_time_axis
 from rainfront.times import Time
 
 

@@ -7,14 +7,14 @@ from pathlib import Path
 from rainfront.errors import InputError
 from rainfront.readers.checks import damage_reported
 from rainfront.readers.compressed import PACKED_SIGNATURES, most_unpacked_bytes, unpacked
-from rainfront.readers.netcdf import NETCDF_SIGNATURES, open_netcdf
-from rainfront.readers.netcdf_gauges import NetcdfGauges, holds_stations
-from rainfront.readers.netcdf_grids import NetcdfGrids
-from rainfront.readers.netcdf_rain import find_rain
+from rainfront.readers.netcdf.access import NETCDF_SIGNATURES, open_netcdf
+from rainfront.readers.netcdf.gauges import NetcdfGauges, holds_stations
+from rainfront.readers.netcdf.grids import NetcdfGrids
+from rainfront.readers.netcdf.rain import find_rain
 from rainfront.readers.radar.recognition import CFRADIAL, RadarFile, open_radar, recognise
 from rainfront.readers.settings import UNAIDED, ReadSettings
 from rainfront.readers.sources import GaugeSource, GridSource
-from rainfront.readers.stations import open_stations
+from rainfront.readers.stations.opening import open_stations
 
 _HEAD_BYTES = 512
 _MAX_PACKINGS = 2  # such as a zip that holds a gzip file

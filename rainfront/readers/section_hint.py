@@ -2,9 +2,9 @@
 
 import re
 
-from rainfront.readers.station_settings import StationSource
+from rainfront.readers.stations.section import StationSection
 
-_STATION_SETTINGS = "|".join(StationSource.model_fields)
+_STATION_SETTINGS = "|".join(StationSection.model_fields)
 _ASKS_FOR_STATION_SETTING = re.compile(rf"\b(set|in|needs) ({_STATION_SETTINGS})\b")
 
 

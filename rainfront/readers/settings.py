@@ -7,8 +7,8 @@ from typing import Annotated, NamedTuple, TypeAlias, TypeVar
 from pydantic import BeforeValidator, Field, ValidationInfo
 
 from rainfront.errors import InputError
-from rainfront.readers.radar_settings import RadarSource
-from rainfront.readers.station_settings import StationSource
+from rainfront.readers.radar.section import RadarSection
+from rainfront.readers.stations.section import StationSection
 from rainfront.section import SourceSection
 
 
@@ -18,16 +18,16 @@ def _of_its_kind(table: object, info: ValidationInfo) -> object:
         return table
     if not isinstance(table, dict):
         raise ValueError("must be a table; start the section with [sources.NAME]")
-    for kind in StationSource, RadarSource:
+    for kind in StationSection, RadarSection:
         if table.get("kind") == kind().kind:
             return kind.model_validate(table, context=info.context)
     raise ValueError('needs kind = "stations" or kind = "radar"')
 
 
 Source: TypeAlias = Annotated[
-    StationSource | RadarSource, Field(discriminator="kind"), BeforeValidator(_of_its_kind)
+    StationSection | RadarSection, Field(discriminator="kind"), BeforeValidator(_of_its_kind)
 ]
-_Kind = TypeVar("_Kind", StationSource, RadarSource)
+_Kind = TypeVar("_Kind", StationSection, RadarSection)
 
 # Asks for no section: for files that are in Rainfront's own form already.
 STANDARD = "standard"
@@ -36,8 +36,8 @@ STANDARD = "standard"
 class ReadSettings(NamedTuple):
     """One section of each kind, since only its content tells which kind a file is."""
 
-    stations: StationSource = StationSource()
-    radar: RadarSource = RadarSource()
+    stations: StationSection = StationSection()
+    radar: RadarSection = RadarSection()
 
 
 UNAIDED = ReadSettings()
@@ -55,7 +55,7 @@ def choose_settings(
         lower = (file_name or "").lower()
         matching = [s for s in sources.values() if s.files and fnmatch(lower, s.files.lower())]
         fitting = [*(matching if file_name else []), *(s for s in sources.values() if not s.files)]
-    return ReadSettings(_first(fitting, StationSource), _first(fitting, RadarSource))
+    return ReadSettings(_first(fitting, StationSection), _first(fitting, RadarSection))
 
 
 def _first(sources: list[Source], kind: type[_Kind]) -> _Kind:

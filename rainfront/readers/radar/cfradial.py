@@ -10,7 +10,7 @@ from xradar.io import open_cfradial1_datatree, open_cfradial2_datatree
 
 from rainfront.errors import InputError, TooLargeError
 from rainfront.readers.checks import check_shape
-from rainfront.readers.netcdf import check_size, open_netcdf
+from rainfront.readers.netcdf.access import check_size, open_netcdf
 from rainfront.readers.radar.measures import DBZ, Measure, best_reflectivity, is_dbz
 from rainfront.readers.radar.polar import MAX_SWEEP_GATES, Cut, Sweep, Volume
 from rainfront.readers.radar.recognition import RadarFile

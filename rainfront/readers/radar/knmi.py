@@ -9,17 +9,17 @@ from rainfront.errors import InputError
 from rainfront.grid import Grid
 from rainfront.readers.checks import grid_from_corner
 from rainfront.readers.plausible import quoted
-from rainfront.readers.radar.hdf5 import attributes, image, in_metres, member
+from rainfront.readers.radar.hdf5_access import attributes, image, in_metres, member
 from rainfront.readers.radar.measures import Coding, Measure, find_measure, lacking
 from rainfront.readers.radar.scans import SingleScan
-from rainfront.readers.radar_settings import RadarSource
+from rainfront.readers.radar.section import RadarSection
 from rainfront.times import Time, parse_time
 
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 _FORMULA = re.compile(r"GEO=(?P<gain>[\d.eE+-]+)\*PV(\+?(?P<offset>-?[\d.eE+-]+))?")
 
 
-def read_knmi(file: h5py.File, settings: RadarSource) -> SingleScan:
+def read_knmi(file: h5py.File, settings: RadarSection) -> SingleScan:
     about, overview = attributes(file, "image1"), attributes(file, "overview")
     if "image_datetime_valid" in attributes(file, "image2"):
         raise InputError("this is a forecast (its images have their own times), not observed rain")
@@ -43,7 +43,7 @@ def read_knmi(file: h5py.File, settings: RadarSource) -> SingleScan:
     )
 
 
-def _coding(group: h5py.Group, measure: Measure, settings: RadarSource) -> Coding:
+def _coding(group: h5py.Group, measure: Measure, settings: RadarSection) -> Coding:
     calibration = attributes(group, "calibration")
     formula = _FORMULA.fullmatch(str(calibration.get("calibration_formulas")).replace(" ", ""))
     if not formula and settings.gain is None:

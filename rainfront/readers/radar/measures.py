@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from rainfront.arrays import Floats
 from rainfront.errors import InputError
 from rainfront.readers.plausible import quoted
-from rainfront.readers.radar_settings import RadarSource
+from rainfront.readers.radar.section import RadarSection
 from rainfront.readers.section_hint import section_hint
 from rainfront.readers.units import parse_rain_unit
 from rainfront.times import HOUR_S
@@ -44,7 +44,7 @@ def best_reflectivity(names: Iterable[str]) -> str | None:
     return min(names, key=lambda name: ranks.get(name.lower(), len(ranks)), default=None)
 
 
-def find_measure(name: str, stated_unit: str | None, settings: RadarSource) -> Measure:
+def find_measure(name: str, stated_unit: str | None, settings: RadarSection) -> Measure:
     """The section's unit stands in for one that is absent or not understood."""
     fault = f"unknown unit of rain: {quoted(name)} states none"
     for unit in filter(None, (stated_unit, settings.unit)):
@@ -59,7 +59,7 @@ def find_measure(name: str, stated_unit: str | None, settings: RadarSource) -> M
     raise lacking(fault, 'unit to one such as "dBZ", "mm/h" or "mm"')
 
 
-def to_rates(values: Floats, measure: Measure, period_s: int, settings: RadarSource) -> Floats:
+def to_rates(values: Floats, measure: Measure, period_s: int, settings: RadarSection) -> Floats:
     """In place, since a composite takes 100 MB."""
     with np.errstate(over="ignore"):
         if measure.kind == "reflectivity":
@@ -81,7 +81,7 @@ class Coding:
     nodata: float | None = None
     undetect: float | None = None
 
-    def completed(self, settings: RadarSource) -> "Coding":
+    def completed(self, settings: RadarSection) -> "Coding":
         return Coding(
             **{
                 name: getattr(settings, name) if stated is None else stated

@@ -13,11 +13,11 @@ from rainfront.errors import InputError
 from rainfront.grid import Grid
 from rainfront.readers.checks import grid_from_corner
 from rainfront.readers.plausible import quoted
-from rainfront.readers.radar.hdf5 import attributes, image, in_metres, numbered
+from rainfront.readers.radar.hdf5_access import attributes, image, in_metres, numbered
 from rainfront.readers.radar.measures import DBZ, Coding, Measure, find_measure, lacking
 from rainfront.readers.radar.polar import MAX_SWEEP_GATES, Cut, Sweep, Volume
 from rainfront.readers.radar.scans import SingleScan
-from rainfront.readers.radar_settings import RadarSource
+from rainfront.readers.radar.section import RadarSection
 from rainfront.times import Time, parse_time
 
 # The best first: a producer's own rain, then corrected reflectivity, then uncorrected.
@@ -41,7 +41,7 @@ class _Layer(NamedTuple):
         stated = (self.what.get(name) for name in ("gain", "offset", "nodata", "undetect"))
         return Coding(*(None if value is None else float(value) for value in stated))
 
-    def measure(self, settings: RadarSource) -> Measure:
+    def measure(self, settings: RadarSection) -> Measure:
         return find_measure(self.quantity, _UNITS.get(self.quantity), settings)
 
     def time(self, prefix: str = "") -> Time | None:
@@ -49,7 +49,7 @@ class _Layer(NamedTuple):
         return parse_time(f"{date}T{time}") if date and time else None
 
 
-def read_odim(file: h5py.File, settings: RadarSource) -> SingleScan:
+def read_odim(file: h5py.File, settings: RadarSection) -> SingleScan:
     layers = _rain_layers(file, settings)
     time = layers[0].time() or layers[0].time("start")
     if time is None:
@@ -62,7 +62,7 @@ def read_odim(file: h5py.File, settings: RadarSource) -> SingleScan:
     return _composite(layers[0], time, settings)
 
 
-def _rain_layers(file: h5py.File, settings: RadarSource) -> list[_Layer]:
+def _rain_layers(file: h5py.File, settings: RadarSection) -> list[_Layer]:
     """The best quantity first; else in the file's order."""
     layers = []
     for dataset in numbered(file, "dataset"):
@@ -83,7 +83,7 @@ def _rain_layers(file: h5py.File, settings: RadarSource) -> list[_Layer]:
     return usable
 
 
-def _composite(layer: _Layer, time: Time, settings: RadarSource) -> SingleScan:
+def _composite(layer: _Layer, time: Time, settings: RadarSection) -> SingleScan:
     if str(layer.how.get("simulated")).lower() == "true":
         raise InputError("this is a forecast (it is marked as simulated), not observed rain")
     array, measure, coding = image(layer.group, "data"), layer.measure(settings), layer.coding
@@ -107,7 +107,7 @@ def _composite(layer: _Layer, time: Time, settings: RadarSource) -> SingleScan:
     )
 
 
-def _grid(where: dict[str, Any], shape: tuple[int, int], settings: RadarSource) -> Grid:
+def _grid(where: dict[str, Any], shape: tuple[int, int], settings: RadarSection) -> Grid:
     crs = in_metres(where.get("projdef") or settings.crs or "")
     try:
         projection = CRS.from_user_input(crs)
@@ -130,7 +130,7 @@ def _cell_size(stated: float, between_corners: float) -> float:
     return next(sizes, between_corners)
 
 
-def _volume(layers: list[_Layer], time: Time, settings: RadarSource) -> Volume:
+def _volume(layers: list[_Layer], time: Time, settings: RadarSection) -> Volume:
     cuts = [
         Cut(float(layer.where["elangle"]), partial(_sweep, layer, settings))
         for layer in layers
@@ -141,7 +141,7 @@ def _volume(layers: list[_Layer], time: Time, settings: RadarSource) -> Volume:
     return Volume("ODIM HDF5 volume", cuts, settings, time=time, site=site)
 
 
-def _sweep(layer: _Layer, settings: RadarSource) -> Sweep:
+def _sweep(layer: _Layer, settings: RadarSection) -> Sweep:
     array, measure = image(layer.group, "data", MAX_SWEEP_GATES), layer.measure(settings)
     coding = layer.coding
     if coding.nodata == coding.undetect:  # every gate of a sweep was looked at

@@ -17,7 +17,7 @@ from rainfront.radar.clutter import MAX_SPECKLE_CELLS, remove_speckle
 from rainfront.readers.checks import grid_from_corner
 from rainfront.readers.radar.measures import Measure, lacking
 from rainfront.readers.radar.scans import SingleScan
-from rainfront.readers.radar_settings import RadarSource
+from rainfront.readers.radar.section import RadarSection
 from rainfront.readers.sources import GridSummary
 from rainfront.times import Time
 
@@ -55,7 +55,7 @@ class Volume(SingleScan):
         self,
         format: str,
         cuts: Sequence[Cut],
-        settings: RadarSource,
+        settings: RadarSection,
         *,
         time: Time,
         site: tuple[float, float] | None,
@@ -99,7 +99,7 @@ class Volume(SingleScan):
         return shrink_known(rates_mm_h[rays[bearings], gates[rings]], self.grid.shape)
 
 
-def _known_site(site: tuple[float, float] | None, settings: RadarSource) -> tuple[float, float]:
+def _known_site(site: tuple[float, float] | None, settings: RadarSection) -> tuple[float, float]:
     if site and any(site) and abs(site[0]) <= 360 and abs(site[1]) <= 90:
         return round((site[0] + 180) % 360 - 180, 5), round(site[1], 5)
     if settings.site_lon is None or settings.site_lat is None:

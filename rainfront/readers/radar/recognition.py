@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 from rainfront.errors import InputError
 from rainfront.readers.checks import damage_reported
-from rainfront.readers.radar_settings import RadarSource
+from rainfront.readers.radar.section import RadarSection
 from rainfront.readers.sources import GridSource
 
 
 class RadarFile(NamedTuple):
     path: Path
     name: str | None  # as its sender called it
-    settings: RadarSource
+    settings: RadarSection
     closing: ExitStack  # closed when the source is no longer needed
 
 
@@ -26,7 +26,7 @@ class Format(NamedTuple):
 
 
 CFRADIAL = Format("CfRadial", "cfradial")
-_HDF5 = Format("HDF5", "hdf5_files")
+_HDF5 = Format("HDF5", "hdf5")
 _SIGNATURES = {
     rb"II[*+]\0|MM\0[*+]": Format("GeoTIFF", "geotiff"),
     rb"GRIB...[\x01\x02]": Format("GRIB", "mrms"),

@@ -16,7 +16,7 @@ from rainfront.radar.clutter import remove_speckle, speckle_cells
 from rainfront.readers.checks import damage_reported
 from rainfront.readers.plausible import FIRST_TIME, LAST_TIME, TIME_RANGE, most_common, period_fault
 from rainfront.readers.radar.measures import DBZ, Measure, lacking, to_rates
-from rainfront.readers.radar_settings import RadarSource
+from rainfront.readers.radar.section import RadarSection
 from rainfront.readers.sources import GridSource, GridSummary, Peak
 from rainfront.times import MINUTE_S, Time, format_time
 
@@ -25,7 +25,7 @@ MAX_DBZ = 100
 
 
 class RadarScans(GridSource):
-    def __init__(self, format: str, grid: Grid, measure: Measure, settings: RadarSource) -> None:
+    def __init__(self, format: str, grid: Grid, measure: Measure, settings: RadarSection) -> None:
         self.grid, self.observed_by, self.rejections = grid, "radar", Rejections()
         self._format, self._measure, self._settings = format, measure, settings
         self._is_reflectivity = measure.kind == "reflectivity"
@@ -129,7 +129,7 @@ class SingleScan(RadarScans):
         format: str,
         grid: Grid,
         measure: Measure,
-        settings: RadarSource,
+        settings: RadarSection,
         *,
         load: Callable[[], Floats],
         time: Time,

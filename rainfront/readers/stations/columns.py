@@ -7,8 +7,8 @@ from typing import NamedTuple, TypeAlias
 
 from rainfront.errors import TooLargeError
 from rainfront.readers.plausible import quoted
-from rainfront.readers.station_settings import Column, StationSource
 from rainfront.readers.stations.names import plain, split_unit, usual_columns, zone_in
+from rainfront.readers.stations.section import Column, StationSection
 
 MAX_ROWS = 5_000_000
 ROLES = ("station", "time", "lat", "lon", "rain", "period_min")
@@ -46,10 +46,10 @@ def check_row_count(count: int) -> None:
         raise TooLargeError(f"more than {MAX_ROWS:,} rows; split the file")
 
 
-def find_columns(header: Sequence[str], settings: StationSource) -> Found:
+def find_columns(header: Sequence[str], settings: StationSection) -> Found:
     """Where the columns of each role are. In a wide table each station's is one of "rain".
 
-    >>> sorted(find_columns(["Rain (mm)", "note", "Station ID"], StationSource()).items())
+    >>> sorted(find_columns(["Rain (mm)", "note", "Station ID"], StationSection()).items())
     [('rain', (0,)), ('station', (2,))]
     """
     stated = settings.columns.stated()
@@ -82,7 +82,7 @@ def _index(header: Sequence[str], column: Column) -> int:
     return longer[0] if len(longer) == 1 else -1
 
 
-def lacking(found: Found, header: Sequence[str], settings: StationSource) -> str | None:
+def lacking(found: Found, header: Sequence[str], settings: StationSection) -> str | None:
     for role, columns in settings.columns.stated().items():
         if role not in found and (role != "rain" or settings.quantity != "tip"):
             return f"no column {', '.join(map(quoted, columns))}, which columns.{role} names"
@@ -102,7 +102,7 @@ def lacking(found: Found, header: Sequence[str], settings: StationSource) -> str
     return None
 
 
-def heading_of(found: Found, header: Sequence[str], settings: StationSource) -> Heading:
+def heading_of(found: Found, header: Sequence[str], settings: StationSection) -> Heading:
     rain_name = header[found["rain"][0]] if "rain" in found and not settings.wide else ""
     zones = (zone_in(header[index]) for index in found["time"])
     names = tuple(header[index].strip() for role in ROLES[:5] for index in found.get(role, ()))
@@ -117,7 +117,7 @@ def heading_of(found: Found, header: Sequence[str], settings: StationSource) -> 
 
 
 def row_splitter(
-    found: Found, header: Sequence[str], settings: StationSource
+    found: Found, header: Sequence[str], settings: StationSection
 ) -> Callable[[list], Iterable[tuple[str, ...]]]:
     """What turns the fields of one record into its rows: one, or in a wide table several."""
     pick = itemgetter(*(found.get(role, (-1,))[0] for role in ROLES))

@@ -9,7 +9,6 @@ from itertools import islice
 from typing import NamedTuple
 
 from rainfront.errors import InputError
-from rainfront.readers.station_settings import StationSource
 from rainfront.readers.stations.columns import (
     Found,
     Heading,
@@ -22,6 +21,7 @@ from rainfront.readers.stations.columns import (
     row_splitter,
 )
 from rainfront.readers.stations.names import split_unit, unit_size
+from rainfront.readers.stations.section import StationSection
 
 MAX_TITLE_LINES = 100
 SEPARATORS = ",;\t| "
@@ -43,7 +43,7 @@ class _Layout(NamedTuple):
     skipped_lines: int
 
 
-def delimited_rows(text: str, settings: StationSource) -> Table:
+def delimited_rows(text: str, settings: StationSection) -> Table:
     lines = split_lines(text)
     layout = _by_numbers(lines, settings) if settings.is_headerless else _by_header(lines, settings)
     heading = heading_of(layout.found, layout.header, settings)
@@ -71,7 +71,7 @@ def fields_of(line: str, separator: str) -> list[str]:
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
 
 
-def _by_header(lines: list[str], settings: StationSource) -> _Layout:
+def _by_header(lines: list[str], settings: StationSection) -> _Layout:
     """By the first line that names the time and the rain."""
     nearest, fault = 0, None
     # Spaces come last: a title's words are no header if there is a real one.
@@ -105,7 +105,7 @@ def _is_title(below: Iterator[str], separator: str, header: list[str]) -> bool:
     return bool(sample) and all(len(fields_of(line, separator)) < width for line in sample)
 
 
-def _by_numbers(lines: list[str], settings: StationSource) -> _Layout:
+def _by_numbers(lines: list[str], settings: StationSection) -> _Layout:
     """Data start at the first line that has the usual number of fields and digits for a time."""
     stated = settings.columns.stated()
     least = max(int(column) for columns in stated.values() for column in columns)
@@ -179,7 +179,7 @@ def _at_title_time(
         yield number, row if isinstance(row, str) else (row[0], time, *row[2:])
 
 
-def _rows(lines: list[str], layout: _Layout, settings: StationSource) -> Iterator[tuple[int, Row]]:
+def _rows(lines: list[str], layout: _Layout, settings: StationSection) -> Iterator[tuple[int, Row]]:
     separator, header, found, skipped_lines = layout
     split = row_splitter(found, header, settings)
     used = 1 + max(index for columns in found.values() for index in columns)

@@ -11,7 +11,6 @@ import numpy as np
 
 from rainfront.errors import InputError, TooLargeError
 from rainfront.readers.plausible import quoted
-from rainfront.readers.station_settings import StationSource
 from rainfront.readers.stations.columns import (
     Heading,
     Row,
@@ -22,6 +21,7 @@ from rainfront.readers.stations.columns import (
     lacking,
     row_splitter,
 )
+from rainfront.readers.stations.section import StationSection
 
 MAX_DEPTH = 20
 
@@ -43,7 +43,7 @@ class _Layout(NamedTuple):
     split: Callable[[list], Iterable[tuple[str, ...]]]
 
 
-def json_rows(text: str, settings: StationSource) -> Table:
+def json_rows(text: str, settings: StationSection) -> Table:
     objects: Iterator[tuple[int, Any]]
     try:
         counted_in, objects = "row", enumerate(_objects(_decode(text), settings), 1)
@@ -93,7 +93,7 @@ def _json_lines(text: str) -> Iterator[tuple[int, Any]]:
                 yield number, None
 
 
-def _objects(document: list | dict, settings: StationSource) -> Iterable[Any]:
+def _objects(document: list | dict, settings: StationSection) -> Iterable[Any]:
     if settings.json_keys:
         return _under_keys(document, settings.json_keys, {})
     if isinstance(document, list):
@@ -130,7 +130,7 @@ def _flat(row: dict, prefix: str = "") -> dict:
     return flat
 
 
-def _layout(keys: tuple[str, ...], settings: StationSource) -> _Layout | str:
+def _layout(keys: tuple[str, ...], settings: StationSection) -> _Layout | str:
     found = find_columns(keys, settings)
     return lacking(found, keys, settings) or _Layout(
         heading_of(found, keys, settings),

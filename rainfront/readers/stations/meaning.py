@@ -4,19 +4,19 @@ import numpy as np
 
 from rainfront.errors import InputError
 from rainfront.readers.plausible import quoted
-from rainfront.readers.station_settings import StationSource, find_zone
 from rainfront.readers.stations import zones
 from rainfront.readers.stations.columns import Heading
 from rainfront.readers.stations.names import may_be_running_total, unit_size
 from rainfront.readers.stations.row_times import Stamp
 from rainfront.readers.stations.rows import Faults, Rows
+from rainfront.readers.stations.section import StationSection, find_zone
 from rainfront.readers.units import RainUnit
 from rainfront.times import MINUTE_S
 
 _NO_STAMP = Stamp(0, is_local=False)
 
 
-def rain_unit(heading: Heading, settings: StationSource) -> tuple[str, RainUnit]:
+def rain_unit(heading: Heading, settings: StationSection) -> tuple[str, RainUnit]:
     """The unit as it is written, and its size."""
     column = f"column {quoted(heading.rain_name)}" if heading.rain_name else "the rain"
     text = heading.unit or settings.unit
@@ -47,7 +47,7 @@ def in_utc(
     texts: list[str],
     stamps: list[Stamp | str],
     heading: Heading,
-    settings: StationSource,
+    settings: StationSection,
     faults: Faults,
 ) -> Rows:
     """`rows` are in file order, and their times are indices into `texts` and `stamps`."""

@@ -7,7 +7,6 @@ import numpy as np
 
 from rainfront.errors import InputError
 from rainfront.readers import plausible
-from rainfront.readers.station_settings import StationSource
 from rainfront.readers.stations.delimited import (
     MAX_TITLE_LINES,
     SEPARATORS,
@@ -18,13 +17,14 @@ from rainfront.readers.stations.delimited import (
 from rainfront.readers.stations.names import station_name, usual_columns
 from rainfront.readers.stations.row_values import read_numbers
 from rainfront.readers.stations.rows import Rows
+from rainfront.readers.stations.section import StationSection
 from rainfront.readers.stations.text import decode, read_bytes
 
 _ROLES = ("station", "lat", "lon")
 _NOWHERE = (np.nan, np.nan)
 
 
-def placed(rows: Rows, names: list[str], settings: StationSource) -> Rows:
+def placed(rows: Rows, names: list[str], settings: StationSection) -> Rows:
     """A row's own position stands. It stays NaN where the section has none either."""
     unplaced = np.isnan(rows.lat)
     if not unplaced.any():

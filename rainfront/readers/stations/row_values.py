@@ -9,9 +9,9 @@ import numpy as np
 from rainfront.arrays import Floats, Mask
 from rainfront.readers import plausible
 from rainfront.readers.plausible import quoted
-from rainfront.readers.station_settings import MAX_STATED_PERIOD_MIN, StationSource
 from rainfront.readers.stations.columns import Table, check_row_count
 from rainfront.readers.stations.rows import Codes, Faults, Rows
+from rainfront.readers.stations.section import MAX_STATED_PERIOD_MIN, StationSection
 
 # Text takes ten times the memory of the numbers that it becomes.
 _ROWS_AT_ONCE = 2000
@@ -23,7 +23,7 @@ _MISSING_MARKS = (999, 999.9, 999.99, 6999, 7999, 9999, 9999.9, 32767, 65535, 99
 
 
 def batches(
-    table: Table, settings: StationSource, names: Codes, times: Codes, faults: Faults
+    table: Table, settings: StationSection, names: Codes, times: Codes, faults: Faults
 ) -> Iterator[Rows]:
     """The rows whose positions and periods are good."""
 
@@ -71,7 +71,7 @@ def _checked(rows: Rows, texts: tuple[Sequence[str], ...], faults: Faults) -> Ro
 
 
 def _with_values_checked(
-    rows: Rows, values: Sequence[str], lats: Sequence[str], settings: StationSource, faults: Faults
+    rows: Rows, values: Sequence[str], lats: Sequence[str], settings: StationSection, faults: Faults
 ) -> Rows:
     is_mark = rows.value >= _MISSING_MARKS[0] + (settings.quantity == "counter")
     is_mark[is_mark] = (rows.value[is_mark, None] == _MISSING_MARKS).any(axis=1)
@@ -93,7 +93,7 @@ def _with_values_checked(
     )
 
 
-def _rain(texts: Sequence[str], unit: str | None, settings: StationSource) -> Floats:
+def _rain(texts: Sequence[str], unit: str | None, settings: StationSection) -> Floats:
     if settings.quantity == "tip":
         return np.ones(len(texts))
     suffix = settings.rain_suffix or unit or settings.unit or ""

@@ -1,7 +1,7 @@
 import pytest
 
-from rainfront.readers.station_settings import StationSource
-from rainfront.readers.stations import open_stations
+from rainfront.readers.stations.opening import open_stations
+from rainfront.readers.stations.section import StationSection
 
 
 @pytest.fixture
@@ -11,6 +11,6 @@ def opened(tmp_path):
     def opened(content, **settings):
         path = tmp_path / "upload"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return open_stations(path, StationSource(**settings))
+        return open_stations(path, StationSection(**settings))
 
     return opened

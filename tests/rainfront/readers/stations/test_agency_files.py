@@ -10,8 +10,8 @@ import pytest
 
 from rainfront.errors import InputError
 from rainfront.gauges.periods import resolve_readings
-from rainfront.readers.station_settings import StationSource
-from rainfront.readers.stations import open_stations
+from rainfront.readers.stations.opening import open_stations
+from rainfront.readers.stations.section import StationSection
 from rainfront.times import format_time
 from tests.support import ROOT, real_data
 
@@ -125,7 +125,7 @@ def opened(name, folder, **more):
         pytest.importorskip("eccodes")
     (folder / "ipma-stations.csv").write_text("id,lat,lon\n1210881,37.1,-8.1\n")
     context = {"config_folder": folder}
-    settings = StationSource.model_validate(section_for(name) | more, context=context)
+    settings = StationSection.model_validate(section_for(name) | more, context=context)
     return open_stations(path, settings)
 
 
@@ -163,10 +163,10 @@ def test_the_total_survives_as_readings(name, tmp_path):
 @pytest.mark.parametrize("name", FIXED_WIDTH)
 def test_fixed_width_files_are_refused_as_such(name):
     with pytest.raises(InputError, match=r"(?i)fixed-width"):
-        open_stations(real_data(f"formats/stations/{name}"), StationSource())
+        open_stations(real_data(f"formats/stations/{name}"), StationSection())
 
 
 def test_numbering_the_fields_of_a_fixed_width_file_does_not_shift_them():
-    settings = StationSource(columns={"time": (1, 2), "rain": 4}, unit="mm", time_zone="UTC")
+    settings = StationSection(columns={"time": (1, 2), "rain": 4}, unit="mm", time_zone="UTC")
     with pytest.raises(InputError, match="fixed-width"):
         open_stations(real_data(f"formats/stations/{FIXED_WIDTH[0]}"), settings)

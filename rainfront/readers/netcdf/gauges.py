@@ -8,14 +8,14 @@ from rainfront.domain import MAX_PERIOD_MIN
 from rainfront.errors import InputError, TooLargeError
 from rainfront.observations import MAX_LISTED_REJECTIONS, Readings, Rejections, Station
 from rainfront.readers import plausible
-from rainfront.readers.netcdf import check_size, read_numbers, text_attribute
-from rainfront.readers.netcdf_axes import is_lon_or_lat
-from rainfront.readers.netcdf_rain import RainArray
-from rainfront.readers.netcdf_times import TimeAxis, read_time_axis
+from rainfront.readers.netcdf.access import check_size, read_numbers, text_attribute
+from rainfront.readers.netcdf.axes import is_lon_or_lat
+from rainfront.readers.netcdf.rain import RainArray
+from rainfront.readers.netcdf.times import TimeAxis, read_time_axis
 from rainfront.readers.section_hint import with_station_hint
 from rainfront.readers.sources import GaugeSource, GaugeSummary
-from rainfront.readers.station_settings import StationSource
 from rainfront.readers.stations.names import unit_size
+from rainfront.readers.stations.section import StationSection
 from rainfront.readers.units import RainUnit, parse_rain_unit
 from rainfront.times import MINUTE_S, Time, format_time
 
@@ -33,7 +33,7 @@ def holds_stations(rain: Variable) -> bool:
 
 
 class NetcdfGauges(GaugeSource):
-    def __init__(self, rain: Variable, settings: StationSource) -> None:
+    def __init__(self, rain: Variable, settings: StationSection) -> None:
         _refuse_settings_for_tables(settings)
         self.rejections, self.blanked = Rejections(), set()
         self._unit, (factor, self._is_rate) = _rain_unit(rain, settings)
@@ -127,8 +127,8 @@ def _lacking(message: str) -> InputError:
     return InputError(with_station_hint(message))
 
 
-def _refuse_settings_for_tables(settings: StationSource) -> None:
-    defaults = dict(StationSource())
+def _refuse_settings_for_tables(settings: StationSection) -> None:
+    defaults = dict(StationSection())
     stated = [name for name, value in settings if value != defaults[name]]
     if unused := [name for name in stated if name not in _SETTINGS_USED]:
         raise InputError(
@@ -137,7 +137,7 @@ def _refuse_settings_for_tables(settings: StationSource) -> None:
         )
 
 
-def _rain_unit(rain: Variable, settings: StationSource) -> tuple[str, RainUnit]:
+def _rain_unit(rain: Variable, settings: StationSection) -> tuple[str, RainUnit]:
     """The unit as it is written, and its size."""
     stated = text_attribute(rain, "units")
     if not stated and settings.unit:
@@ -150,7 +150,7 @@ def _rain_unit(rain: Variable, settings: StationSource) -> tuple[str, RainUnit]:
     return stated, unit
 
 
-def _ends_and_periods_min(axis: TimeAxis, settings: StationSource) -> tuple[Integers, Integers]:
+def _ends_and_periods_min(axis: TimeAxis, settings: StationSection) -> tuple[Integers, Integers]:
     """Unless the file states both ends, the section counts."""
     times = plausible.nearest_minute(axis.ends)
     periods_min = plausible.nearest_minute(axis.periods_s) // MINUTE_S

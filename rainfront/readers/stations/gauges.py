@@ -10,7 +10,6 @@ from rainfront.observations import Readings, Rejection, Rejections, Station, pla
 from rainfront.readers import plausible
 from rainfront.readers.section_hint import with_station_hint
 from rainfront.readers.sources import GaugeSource, GaugeSummary
-from rainfront.readers.station_settings import StationSource
 from rainfront.readers.stations import meaning
 from rainfront.readers.stations.columns import Heading, Table
 from rainfront.readers.stations.events import with_dry_spells
@@ -19,6 +18,7 @@ from rainfront.readers.stations.positions import placed
 from rainfront.readers.stations.row_times import parse_stamps
 from rainfront.readers.stations.row_values import batches
 from rainfront.readers.stations.rows import Codes, Faults, Rows, changes, join_rows
+from rainfront.readers.stations.section import StationSection
 from rainfront.times import MINUTE_S, Time
 
 _UNNAMED = "unnamed"
@@ -34,10 +34,10 @@ _NEEDS_QUANTITY = (
 _NEEDS_CLOCK = "the times are dates without a time of day; name both columns in columns.time"
 
 
-class StationRows(GaugeSource):
+class TableGauges(GaugeSource):
     """Reads as far as a total even where `read` lacks something, so that `describe` can say so."""
 
-    def __init__(self, table: Table, settings: StationSource) -> None:
+    def __init__(self, table: Table, settings: StationSection) -> None:
         self._table, self._settings = table._replace(rows=()), settings
         self._is_counter = settings.quantity == "counter"
         self._faults = Faults()
@@ -203,7 +203,7 @@ class StationRows(GaugeSource):
         return InputError(f"no valid row; {': '.join(listed[0])}" if listed else "no rows")
 
 
-def _names(codes: Codes, heading: Heading, settings: StationSource) -> list[str]:
+def _names(codes: Codes, heading: Heading, settings: StationSection) -> list[str]:
     if heading.has_stations:
         return list(map(station_name, codes.of_text))
     return [settings.station or heading.station or _UNNAMED] * len(codes.of_text)

@@ -9,18 +9,18 @@ from rainfront.arrays import Floats
 from rainfront.errors import InputError
 from rainfront.frames import ObservedBy
 from rainfront.observations import Scan
-from rainfront.readers.netcdf import read_numbers, text_attribute
-from rainfront.readers.netcdf_axes import read_grid
-from rainfront.readers.netcdf_rain import RainArray
-from rainfront.readers.netcdf_times import MAX_TIMES, TimeAxis, read_time_axis
+from rainfront.readers.netcdf.access import read_numbers, text_attribute
+from rainfront.readers.netcdf.axes import read_grid
+from rainfront.readers.netcdf.rain import RainArray
+from rainfront.readers.netcdf.times import MAX_TIMES, TimeAxis, read_time_axis
 from rainfront.readers.plausible import MAX_NAME_LENGTH, quoted
 from rainfront.readers.radar.measures import find_measure
 from rainfront.readers.radar.scans import RadarScans
-from rainfront.readers.radar_settings import RadarSource
+from rainfront.readers.radar.section import RadarSection
 
 
 class NetcdfGrids(RadarScans):
-    def __init__(self, rain: Variable, settings: RadarSource) -> None:
+    def __init__(self, rain: Variable, settings: RadarSection) -> None:
         measure = find_measure(rain.name, text_attribute(rain, "units"), settings)
         grid, dimensions = read_grid(rain, settings.crs)
         super().__init__("CF NetCDF", grid, measure, settings)

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from rainfront.section import SourceSection
 
 
-class RadarSource(SourceSection):
+class RadarSection(SourceSection):
     kind: Literal["radar"] = "radar"
 
     # Z = zr_a * R ** zr_b; Marshall and Palmer's by default.

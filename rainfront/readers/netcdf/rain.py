@@ -9,7 +9,7 @@ from netCDF4 import Dataset, Variable
 from rainfront.arrays import Floats
 from rainfront.errors import InputError
 from rainfront.readers.checks import MAX_CHUNK_BYTES, damage_reported
-from rainfront.readers.netcdf import (
+from rainfront.readers.netcdf.access import (
     attributes,
     check_size,
     chunk_shape,

@@ -10,7 +10,7 @@ from netCDF4 import Variable
 from rainfront.arrays import Integers
 from rainfront.domain import MAX_PERIOD_MIN
 from rainfront.errors import InputError
-from rainfront.readers.netcdf import check_size, read_numbers, text_attribute
+from rainfront.readers.netcdf.access import check_size, read_numbers, text_attribute
 from rainfront.readers.plausible import FIRST_TIME, LAST_TIME, TIME_RANGE, most_common, quoted
 from rainfront.readers.units import SECONDS
 from rainfront.times import HOUR_S, MINUTE_S, parse_time

@@ -13,7 +13,7 @@ from pyproj.exceptions import CRSError
 from rainfront.errors import InputError
 from rainfront.grid import WGS84, Grid
 from rainfront.readers.checks import MAX_AXIS_CELLS, check_shape, checked_grid
-from rainfront.readers.netcdf import attributes, read_numbers, text_attribute
+from rainfront.readers.netcdf.access import attributes, read_numbers, text_attribute
 from rainfront.readers.plausible import quoted
 from rainfront.readers.radar.measures import lacking
 from rainfront.readers.units import length_m

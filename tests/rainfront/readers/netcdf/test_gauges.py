@@ -6,7 +6,7 @@ from rainfront.errors import InputError
 from rainfront.observations import Station
 from rainfront.readers.opening import open_source
 from rainfront.readers.settings import ReadSettings
-from rainfront.readers.station_settings import StationSource
+from rainfront.readers.stations.section import StationSection
 from rainfront.times import parse_time
 from tests.support import real_data
 
@@ -149,7 +149,7 @@ def test_the_summary_totals_rates_before_the_cap(tmp_path):
 def test_a_section_is_honoured_or_refused(tmp_path):
     def first(dataset, **settings):
         dataset.to_netcdf(path := tmp_path / "g.nc")
-        with open_source(path, ReadSettings(StationSource(**settings))) as source:
+        with open_source(path, ReadSettings(StationSection(**settings))) as source:
             readings = source.read(NOON - 1, NOON + 3600)
         return (readings.time[1] - NOON) // 60, readings.period_min[1], readings.amount_mm[1]
 

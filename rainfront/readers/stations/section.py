@@ -49,7 +49,7 @@ class Columns(Section):
         }
 
 
-class StationSource(SourceSection):
+class StationSection(SourceSection):
     kind: Literal["stations"] = "stations"
 
     encoding: str = "utf-8"
