@@ -103,7 +103,7 @@ class GaugeTotals:
         members = members[np.flatnonzero(self.has_data[members])]
         is_mean = rule.statistic == "mean" and len(members) > 1
         totals_mm = self.totals_mm[0, members] if is_mean else self.largest_mm[members]
-        total_mm = round(float(totals_mm.mean() if is_mean else totals_mm.max()), 2)
+        total_mm = round(float(self._mean_mm(rule, members) if is_mean else totals_mm.max()), 2)
         if total_mm < bar_mm:
             return None
         wet = members[np.argsort(-totals_mm, kind="stable")[: (totals_mm >= bar_mm).sum()]]
@@ -114,6 +114,14 @@ class GaugeTotals:
         peak = self.record.peak(wet[0], rule.window_min + _LOOK_BACK_MIN)
         names = tuple(self.names[number] for number in wet)
         return Finding(total_mm, total_mm, float(self.known_fraction[wet[0]]), onset, *peak, names)
+
+    def _mean_mm(self, rule: Rule, members: Integers) -> float:
+        """A gauge's gaps are not dry. Yet a mean is never more than one gauge has measured."""
+        totals_mm = self.totals_mm[0, members]
+        if self.known_fraction[members].min() == 1:
+            return totals_mm.mean()
+        filled_mm = totals_mm + self.record.gaps_mm(members, rule.window_min)
+        return min(filled_mm.mean(), totals_mm.max())
 
 
 class GaugeRecord:
@@ -135,14 +143,21 @@ class GaugeRecord:
         largest_mm, has_data = totals_mm.max(axis=0), known_min.any(axis=0)
         return GaugeTotals(self._names, ends, totals_mm, largest_mm, known_fraction, has_data, self)
 
+    def gaps_mm(self, gauges: Integers, window_min: int) -> Floats:
+        """For the gaps in each gauge's newest window, the mean rain of the others meanwhile."""
+        amounts_mm, known_min = np.diff(self._so_far[:, :, gauges], axis=1)
+        rates = amounts_mm.sum(axis=1) / np.maximum(known_min.sum(axis=1), 1)  # in mm a minute
+        missed_min = known_min.max(axis=1, keepdims=True) - known_min
+        age_s = self._reports.ends[gauges] - self._ends[:, None]
+        return rates @ (missed_min * (age_s >= 0) * (age_s < window_min * MINUTE_S))
+
     def peak(self, gauge: int, span_min: int) -> tuple[Time, float]:
         """The end and the rate of the gauge's heaviest minute in the last hours."""
         stop = int(self._recent.ends.searchsorted(self._reports.ends[gauge], "right"))
         start = max(0, stop - span_min)
         row = start + self._recent.amounts_mm[start:stop, gauge].argmax()
-        return int(self._recent.ends[row]), round(
-            60 * float(self._recent.amounts_mm[row, gauge]), 1
-        )
+        rate_mm_h = round(60 * float(self._recent.amounts_mm[row, gauge]), 1)
+        return int(self._recent.ends[row]), rate_mm_h
 
     def _until(self, times: Integers) -> Floats:
         rows = self._ends.searchsorted(times, "right")

@@ -64,6 +64,23 @@ def test_a_mean_is_that_of_the_gauges_that_have_data():
     assert totals_of(np.nan_to_num(amounts_mm), 10).finding(rule("mean"), ALL) is None
 
 
+@pytest.mark.parametrize(("window_min", "lost"), [(60, slice(-50, None)), (600, slice(-500, -20))])
+def test_a_gauge_that_drowned_does_not_count_as_dry_in_a_mean(window_min, lost):
+    amounts_mm = np.tile([0.9, 0.7, 0.8], (900, 1))
+    amounts_mm[lost, 2] = np.nan
+    found = totals_of(amounts_mm, window_min).finding(rule("mean", window_min), ALL)
+    assert found.total_mm == pytest.approx(0.8 * window_min)
+
+
+@given(st.integers(0, 1000))
+def test_a_mean_is_that_of_each_minutes_known_gauges(seed):
+    random = np.random.default_rng(seed)
+    amounts_mm = random.uniform(0.5, 1, (300, 3)) * [1, 1, 3]
+    amounts_mm[:-1, :2][random.random((299, 2)) < 0.3] = np.nan
+    found = totals_of(amounts_mm, 60).finding(rule("mean", 60), ALL)
+    assert found.total_mm == pytest.approx(np.nanmean(amounts_mm[-60:], axis=1).sum(), abs=0.02)
+
+
 def test_an_hourly_gauge_is_not_silent_between_its_readings():
     amounts_mm = np.full((290, 3), 0.25)
     amounts_mm[240:] = np.nan
