@@ -9,16 +9,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, fields
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
-from sqlalchemy import (
-    ColumnElement,
-    Connection,
-    case,
-    delete,
-    func,
-    insert,
-    select,
-    update,
-)
+from sqlalchemy import ColumnElement, Connection, case, delete, func, insert, select, update
 
 from rainfront.storage.database import take_turns
 from rainfront.storage.job_order import MOST_URGENT, OLDEST, ONE_AT_A_TIME
@@ -82,12 +73,8 @@ def add(
 ) -> int:
     row: dict[str, Any] = {"domain_id": domain_id, "kind": kind, "payload": payload, "key": key}
     row |= {"state": "pending" if due_time is None else "waiting", "due_time": due_time}
-    row |= {
-        "after_job_id": after_job_id,
-        "attempts": 0,
-        "held_until_at": delay_s and time.time() + delay_s,
-    }
-    row |= {"created_at": time.time()}
+    row |= {"after_job_id": after_job_id, "attempts": 0, "created_at": time.time()}
+    row["held_until_at"] = delay_s and time.time() + delay_s
     return connection.execute(insert(jobs).returning(jobs.c.id), row).scalar_one()
 
 
@@ -132,9 +119,12 @@ def find(connection: Connection, domain_id: int, key: str) -> Job | None:
 def replace_pending(
     connection: Connection, domain_id: int, key: str, payload: dict[str, Any]
 ) -> int | None:
-    """Give a job that has not started a new payload."""
-    same = (jobs.c.domain_id == domain_id) & (jobs.c.key == key) & (jobs.c.state == "pending")
-    return connection.scalar(update(jobs).where(same).values(payload=payload).returning(jobs.c.id))
+    """Give a job that has never started a new payload.
+
+    One that was put back may yet be finished with its old payload, or have been overtaken.
+    """
+    same = update(jobs).filter_by(domain_id=domain_id, key=key, state="pending", error=None)
+    return connection.scalar(same.values(payload=payload).returning(jobs.c.id))
 
 
 def count_active(connection: Connection, domain_id: int) -> dict[Kind, int]:

@@ -4,8 +4,9 @@ import pytest
 from sqlalchemy.exc import OperationalError
 
 from rainfront.storage import jobs
-from tests.harness import D, at, radar_file
+from tests.harness import D, InlineChild, at, radar_file
 from workers.inference import forecasting
+from workers.inference import job as inference
 
 
 @pytest.fixture
@@ -128,3 +129,17 @@ def test_after_an_outage_a_live_domains_newest_nowcast_comes_first(start):
     service.work(["ingest"])
     ordered = [service.get(job["links"]["self"])["result"]["nowcast_jobs"][0] for job in sent]
     assert service.startable("inference") == ordered[::-1]
+
+
+def test_a_correction_is_not_lost_to_a_worker_that_outlived_its_lease(service):
+    service.work()
+    service.send_radar(6, 10)
+    service.wall.time += 4
+    (service.job_id,) = service.startable("inference")
+    stalled = claim(service)
+    service.wall.time += 11
+    service.post("radar", content=radar_file(6, 30), work=False)
+    service.work(["ingest"])
+    inference.run(service.backend, InlineChild(), service.stored, stalled)
+    service.wait(5 / 60)
+    assert service.get("nowcasts/latest")["input_frames"] == [{"time": at(6), "revision": 3}]
