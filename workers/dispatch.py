@@ -5,19 +5,13 @@ special handling, and several dispatchers can run together. With one call each o
 take turns, and a backlog in one holds up no other.
 """
 
-import logging
 import threading
 import time
-from collections.abc import Callable
-
-from redis import RedisError
-from sqlalchemy.exc import SQLAlchemyError
 
 from rainfront.storage import domains, jobs
 from workers.backend import Backend
+from workers.upkeep import succeeds
 from workers.watches.blindness import check_blindness
-
-logger = logging.getLogger(__name__)
 
 _LOOK_EVERY_S = 0.5
 _PAUSE_AFTER_ERROR_S = 1
@@ -25,26 +19,16 @@ _PAUSE_AFTER_ERROR_S = 1
 
 def dispatch_until(backend: Backend, stop: threading.Event) -> None:
     while not stop.is_set():
-        if not _succeeds("dispatch jobs", _dispatch, backend):
+        if not succeeds("dispatch jobs", _dispatch, backend):
             stop.wait(_PAUSE_AFTER_ERROR_S)
 
 
 def keep_time_until(backend: Backend, stop: threading.Event) -> None:
     """Apart from dispatching, so that neither waits or fails with the other."""
     while not stop.is_set():
-        timers = _succeeds("check the timers", check_timers, backend)
-        watches = _succeeds("check the watches", check_blindness, backend)
+        timers = succeeds("check the timers", check_timers, backend)
+        watches = succeeds("check the watches", check_blindness, backend)
         stop.wait(_LOOK_EVERY_S if timers and watches else _PAUSE_AFTER_ERROR_S)
-
-
-def _succeeds(task: str, step: Callable[[Backend], None], backend: Backend) -> bool:
-    try:
-        step(backend)
-    except Exception as error:
-        expected = isinstance(error, RedisError | SQLAlchemyError)
-        logger.error("cannot %s: %s", task, getattr(error, "orig", error), exc_info=not expected)
-        return False
-    return True
 
 
 def _dispatch(backend: Backend) -> None:

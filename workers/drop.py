@@ -17,7 +17,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sqlalchemy import Connection
-from sqlalchemy.exc import SQLAlchemyError
 
 from rainfront.errors import BusyError, InputError
 from rainfront.storage import jobs
@@ -27,6 +26,7 @@ from rainfront.storage.jobs import Job, UploadLabel
 from workers.backend import Backend
 from workers.backlog import check_room
 from workers.tracing import log_upload
+from workers.upkeep import succeeds
 
 logger = logging.getLogger(__name__)
 
@@ -37,6 +37,7 @@ PATIENCE_S = 30
 AFTERCARE_S = 3600
 
 _LOOK_EVERY_S = 0.5
+_PAUSE_AFTER_ERROR_S = 5
 _SENT_AT_ONCE = 32
 _UNFINISHED_SUFFIXES = (".tmp", ".part", ".partial", ".filepart", ".crdownload", "~")
 
@@ -84,6 +85,9 @@ class DropFolder:
                     continue
                 except (_UnfinishedError, BusyError):  # the later files may be its corrections
                     return
+                except OSError as error:  # such as a file that cannot be moved: the rest go on
+                    logger.error("%s is left where it is for now: %s", path, error)
+                    self._seen[path] = seen._replace(since=now + PATIENCE_S)
 
     def _states(self) -> dict[Path, tuple[int, int]]:
         """Oldest first, since a later file corrects an earlier one."""
@@ -114,7 +118,9 @@ class DropFolder:
         try:
             body = path.read_bytes() if size <= self._max_bytes else b""
             fault = f"larger than the limit of {self._max_bytes / 1e6:g} MB" if size else "empty"
-        except PermissionError as error:
+        except FileNotFoundError:
+            raise
+        except OSError as error:
             body, fault = b"", f"cannot be read: {error.strerror}"
         if not body and patience_over:
             self._move(path, "failed", seen, [fault])
@@ -198,9 +204,5 @@ def drop_folders(
 def watch_until(folders: list[DropFolder], stop: threading.Event) -> None:
     while folders and not stop.wait(_LOOK_EVERY_S):
         for folder in folders:
-            try:
-                folder.look()
-            except Exception as error:
-                expected = isinstance(error, OSError | SQLAlchemyError)
-                logger.error("cannot serve a drop folder: %s", error, exc_info=not expected)
-                stop.wait(5)
+            if not succeeds("serve a drop folder", folder.look):
+                stop.wait(_PAUSE_AFTER_ERROR_S)

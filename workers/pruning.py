@@ -1,13 +1,11 @@
 """Deletes what has outlived its retention, once in each hour of a domain's clock."""
 
-import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
 from functools import cache
 
 from sqlalchemy import Connection, Table
-from sqlalchemy.exc import SQLAlchemyError
 
 from rainfront.storage import domains, expiry, tables
 from rainfront.storage.database import Database
@@ -17,8 +15,7 @@ from rainfront.storage.retention_marks import read_marks, save_marks
 from rainfront.storage.thinning import allow_thinning
 from rainfront.times import HOUR_S, Time
 from workers.backend import Backend
-
-logger = logging.getLogger(__name__)
+from workers.upkeep import succeeds
 
 _LOOK_EVERY_S = 5
 
@@ -26,18 +23,16 @@ _LOOK_EVERY_S = 5
 def prune_until(backend: Backend, stop: threading.Event) -> None:
     """A thread of each API process. Several may prune one domain at once."""
     pruned_hours: dict[int, float] = {}
+
+    def prune_if_due(stored: StoredDomain) -> None:
+        hour = (_now(backend.database, stored) or time.time()) // HOUR_S
+        if pruned_hours.get(stored.id) != hour:
+            _with_rests(prune(backend.database, stored), stop)
+            pruned_hours[stored.id] = hour
+
     while not stop.wait(_LOOK_EVERY_S):
-        for stored in backend.domains.values():
-            try:
-                hour = (_now(backend.database, stored) or time.time()) // HOUR_S
-                if pruned_hours.get(stored.id) != hour:
-                    _with_rests(prune(backend.database, stored), stop)
-                    pruned_hours[stored.id] = hour
-            except Exception as error:
-                expected = isinstance(error, SQLAlchemyError)
-                logger.error(
-                    "cannot prune %s: %s", stored.domain.name, error, exc_info=not expected
-                )
+        for name, stored in backend.domains.items():
+            succeeds(f"prune {name}", prune_if_due, stored)
 
 
 def _with_rests(steps: Iterator[None], stop: threading.Event) -> None:

@@ -129,3 +129,15 @@ def test_processes_that_share_a_folder_send_and_move_each_file_once(start, tmp_p
     service.work()
     look_together()
     assert sorted(path.parent.name for path in folder.rglob("*.nc")) == ["done"] * 10
+
+
+def test_a_file_that_cannot_be_moved_holds_up_no_other(service, caplog):
+    (service.folder / "done").symlink_to("nowhere")
+    for minute in (6, 12):
+        (service.folder / f"{minute:02}.nc").write_bytes(radar_file(minute))
+        service.watch(5)
+    assert service.issued() == [6, 12]
+    assert caplog.text.count("06.nc is left where it is") == 1
+    (service.folder / "done").unlink()
+    service.watch(35)
+    assert service.listing() == ["done/06.nc", "done/12.nc"]
