@@ -62,6 +62,10 @@ def by_name(connection: Connection, domain_id: int) -> dict[str, Candidate]:
     return {row.name: Candidate(*row) for row in rows}
 
 
+def names_in_any_domain(connection: Connection) -> set[str]:
+    return set(connection.scalars(select(model_candidates.c.name)))
+
+
 def files_of(connection: Connection, domain_id: int, name: str) -> ModelFiles | None:
     query = select(model_candidates.c.card, model_candidates.c.onnx)
     row = connection.execute(query.where(_named(domain_id, name))).first()

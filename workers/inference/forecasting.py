@@ -11,18 +11,15 @@ from rainfront.storage.packing import Chunk, pack_chunks
 
 
 def forecast_packed(
-    domain: Domain, order: Order, packed_frames: PackedFrames, gave_up: str | None = None
+    domain: Domain, order: Order, packed_frames: PackedFrames, model: str
 ) -> tuple[Provenance, list[Chunk]]:
-    """With `gave_up`, the reason why the requested model is not to be tried again."""
     past = unpack_frames(domain, domain.history_times(order.issue_time), packed_frames)
     if past.nothing_known():
-        # The rain was withdrawn, and the nowcast that showed it must not stay the latest.
+        # A command refuses this. Here a correction has withdrawn the rain, and the nowcast that
+        # showed it must not stay the latest.
         unknown = np.broadcast_to(np.float32(np.nan), (order.lead_steps, *domain.grid.shape))
         ran = Provenance(FALLBACK.name, "cpu", None, "nothing is known", past.observed_by)
         return ran, pack_chunks(unknown)
-    made = make_forecast(
-        FALLBACK.name if gave_up else order.requested_model, past, order.lead_steps
-    )
-    reason = gave_up or made.fallback_reason
-    ran = Provenance(made.model, made.device, made.weights, reason, past.observed_by)
+    made = make_forecast(model, past, order.lead_steps)
+    ran = Provenance(made.model, made.device, made.weights, made.fallback_reason, past.observed_by)
     return ran, pack_chunks(made.frames.rates_mm_h, made.chances)

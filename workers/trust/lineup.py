@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 from sqlalchemy import Connection
 
-from models.catalog import AUTO, BASELINES, FORECASTERS, choose, shipped
+from models.catalog import AUTO, BASELINES, FALLBACK, FORECASTERS, choose, shipped
 from rainfront.domain import Domain
 from rainfront.frames import Frames, ObservedBy
 from rainfront.storage import candidates
@@ -60,6 +60,14 @@ def blank_frames(domain: Domain, observed_by: ObservedBy) -> Frames:
     """Enough to ask which weights fit."""
     rates_mm_h = np.broadcast_to(np.float32(0), (1, *domain.grid.shape))
     return Frames(domain.grid, domain.step_min, np.array([0]), rates_mm_h, observed_by)
+
+
+def is_fallback(domain: Domain, name: str, kinds: set[ObservedBy]) -> bool:
+    """Whether it can only mean optical flow, as `auto` does where no network fits such frames."""
+    if name != AUTO:
+        return name == FALLBACK.name
+    pasts = (blank_frames(domain, each) for each in (kinds | {"both"} if len(kinds) > 1 else kinds))
+    return all(choose(AUTO, past, domain.lead_steps) is FALLBACK for past in pasts)
 
 
 def served_name(connection: Connection, stored: StoredDomain) -> str:

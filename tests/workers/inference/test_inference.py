@@ -4,10 +4,11 @@ from contextlib import closing
 
 import pytest
 
-from tests.harness import D
+from tests.harness import D, InlineChild
 from tests.model_folders import write_folder
+from tests.moving_rain import flat_grid
 from workers import runner
-from workers.child import Child
+from workers.child import Child, ChildTimeoutError
 from workers.inference import job as inference
 
 # As text, because a function from this module would make the child import torch.
@@ -62,3 +63,22 @@ def test_a_network_that_crashes_or_hangs_leaves_optical_flow_in_the_same_attempt
     assert service.issued()[-1] == 66
     assert latest["model"] == "optical-flow"
     assert cause in latest["fallback_reason"]
+
+
+class Slow(InlineChild):
+    """Every forecast takes 90 s."""
+
+    def call(self, function, *arguments, timeout_s):
+        if timeout_s < 90:
+            raise ChildTimeoutError("it was too slow")
+        return function(*arguments)
+
+
+@pytest.mark.parametrize(("km", "reason"), [(2, "auto failed: it was too slow"), (100, None)])
+def test_auto_has_a_networks_deadline_only_where_it_means_one(start_sqlite, km, reason):
+    grid = flat_grid(20, 30, km=km)
+    service = start_sqlite(grid=grid)
+    service.workers["inference"] = runner.Worker(service.backend, "inference", Slow())
+    service.send_radar(6, grid=grid)
+    latest = service.get("nowcasts/latest")
+    assert (latest["model"], latest["fallback_reason"]) == ("optical-flow", reason)

@@ -3,6 +3,7 @@
 import re
 import shutil
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
@@ -12,7 +13,7 @@ from tests.candidates import SHOWER, Net, copy_of_network, make_default, scored_
 from tests.harness import NOON, D, at
 from workers import runner
 from workers.child import Child
-from workers.trust import candidates
+from workers.trust import candidates, runnable
 from workers.verify import job as verify
 
 SETTINGS = {"step_min": 15, "horizon_min": 15, "settle_min": 0, "grace_min": 0}
@@ -95,6 +96,38 @@ def test_a_rewritten_folder_is_a_new_model(service, shelf):
     rain(service, 90, 105)
     found = standings(service)
     assert (found[first]["cases"], found[second]["cases"]) == (3, 1)
+
+
+@pytest.fixture
+def scratch(tmp_path, monkeypatch):
+    """Where the workers write out added models."""
+    monkeypatch.setattr(runnable, "_scratch", lambda: SimpleNamespace(name=tmp_path / "scratch"))
+    return tmp_path / "scratch"
+
+
+def test_a_removed_model_leaves_the_workers_disk(service, shelf, scratch):
+    names = []
+    for trained_on in "abc":
+        copy_of_network(shelf / "tuned", trained_on)
+        if len(names) == 2:
+            service.http.delete(f"{D}/models/candidates/{names.pop(0)}")
+        names.append(add(service))
+        service.post("nowcasts", json={"model": names[-1]})
+    assert {each.name for each in scratch.iterdir()} == set(names)
+
+
+def test_with_no_room_for_a_model_optical_flow_is_served_and_scoring_waits(service, scratch):
+    name = add(service)
+    rain(service, 60)
+    service.http.put(f"{D}/models/pin", json={"model": name})
+    scratch.write_text("no folder can be made here")
+    rain(service, 75)
+    latest = service.get("nowcasts/latest")
+    assert (latest["issue_time"], latest["model"]) == (at(75), "optical-flow")
+    assert latest["fallback_reason"].startswith(f"{name} failed: the worker cannot write")
+    scratch.unlink()
+    service.wait(0.1)
+    assert scored_cases(service) == {name: 1, "optical-flow": 5, "persistence": 5}
 
 
 def test_a_model_is_not_judged_on_the_times_that_it_was_trained_on(service, shelf):
