@@ -12,7 +12,8 @@ from rainfront.analysis.merging import at_stations
 from rainfront.archive.grid_fitting import Resolution, fit_network
 from rainfront.arrays import Floats
 from rainfront.domain import GaugeSettings
-from rainfront.gauges.gridding import Gridder, earth_centred_km, station_points_km
+from rainfront.earth import earth_centred_km
+from rainfront.gauges.gridding import Gridder, station_points_km
 from rainfront.grid import Grid
 from rainfront.observations import Station
 

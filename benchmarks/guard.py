@@ -9,8 +9,8 @@ from functools import partial
 from fastapi.testclient import TestClient
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from app.api.access.guard import Guard
 from app.api.application import create_app
-from app.api.guard import Guard
 from app.settings import Settings
 from benchmarks.timing import best_times_s
 from rainfront.domain import make_domain

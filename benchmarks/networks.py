@@ -11,7 +11,7 @@ from benchmarks.optical_flow import LEAD_STEPS, first_hour, motion, nowcasts, to
 from benchmarks.timing import best_times_s, report_speedup
 from models.catalog import choose
 from models.networks import build
-from models.preparation import Case
+from models.recurrent_case import RecurrentCase
 from models.run import make_forecast
 from models.runtime.network import NetworkForecaster
 from rainfront.arrays import Floats
@@ -58,7 +58,7 @@ def beside_torch(model: str, past: Frames) -> bool:
     served = choose(model, past, lead_steps)
     assert isinstance(served, NetworkForecaster)
     card = served.card
-    case = Case(card.view, past, lead_steps)
+    case = RecurrentCase(card.view, past, lead_steps)
     exported = served.recurrence
     network = build(model, guided=card.view.moving, **card.sizes.model_dump())
     network = network.to(exported.device, memory_format=torch.channels_last).eval()

@@ -1,7 +1,7 @@
 """Measure gauge quality control on real rain, untouched and with faults planted.
 
 Run with `python -m benchmarks.quality_faults GAUGES [--split test]`, where GAUGES is the folder
-that holds `phoenix/` and `amsterdam_pws.nc`. docs/quality.md defines the measures.
+that holds `phoenix/` and `amsterdam_pws.nc`. docs/data/quality.md defines the measures.
 """
 
 import argparse
@@ -18,7 +18,8 @@ import xarray as xr
 from scipy.spatial.distance import cdist
 
 from rainfront.arrays import Floats, Integers
-from rainfront.gauges.gridding import earth_centred_km, gridder_for
+from rainfront.earth import earth_centred_km
+from rainfront.gauges.gridding import gridder_for
 from rainfront.grid import Grid
 from rainfront.observations import Station
 from rainfront.quality import LOOKBACK_MIN, Flag, check, fill_gaps

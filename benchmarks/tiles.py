@@ -11,9 +11,9 @@ from rasterio import Affine
 from rasterio.transform import from_bounds
 from rasterio.warp import Resampling, reproject
 
-from app.api import tiles
-from app.api.maps import RainMap
-from app.api.serving import find_served
+from app.api.rain_maps import RainMap
+from app.api.routes import tiles
+from app.api.served import find_served
 from benchmarks.timing import best_times_s
 from rainfront.arrays import Floats
 from rainfront.grid import Grid

@@ -14,8 +14,8 @@ from rainfront.storage.domains import register
 from rainfront.trust.evidence import BLOCK_S, Block, Trial
 from rainfront.trust.rule import MEMORY_S
 from tests.contests import CELLS, contest_of, counts, switches, weather
-from workers.lineup import line_up
-from workers.reviewing import overview
+from workers.trust.lineup import line_up
+from workers.trust.overview import overview
 
 RUNS = 100
 EVENTS = 100

@@ -25,7 +25,8 @@ from rainfront.watches.definitions import read_watches
 from tests.harness import InlineChild
 from workers.backend import Backend, open_backend
 from workers.runner import Worker
-from workers.watching import order_evaluations, save_watches
+from workers.watches.editing import save_watches
+from workers.watches.ordering import order_evaluations
 
 WATCHES = 1000
 ROUNDS = 12

@@ -1,6 +1,6 @@
 """The experiments of the Guizhou study and the SAMM-MIM paper, at equal numbers of steps.
 
-Prints the tables of docs/experiments.md. Run again, it goes on from where it was stopped.
+Prints the tables of docs/models/experiments.md. Run again, it goes on from where it was stopped.
 """
 
 import argparse

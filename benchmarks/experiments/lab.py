@@ -10,7 +10,7 @@ import numpy as np
 from app.cli.options import progress, tell
 from models.training.run import Run
 from models.training.settings import Budget, Design, Recipe
-from rainfront.products.publishing import published
+from rainfront.publishing import published
 from rainfront.verification.intervals import DaySums, difference_rows
 
 
