@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import tomli_w
 from pydantic import ValidationError
 
-from rainfront.domain import Domain, Sources, describe_invalid, make_domain
+from rainfront.domain import Domain, Sources, make_domain
 from rainfront.errors import InputError
 from rainfront.readers.settings import Source
-from rainfront.section import Section
+from rainfront.section import Section, describe_invalid
 
 _NO_DOMAIN = "no [domains.NAME] table; `rainfront init` writes one"
 

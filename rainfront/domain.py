@@ -17,7 +17,7 @@ from rainfront.errors import InputError
 from rainfront.grid import Grid
 from rainfront.readers.settings import STANDARD, Source
 from rainfront.retention import RetentionSettings
-from rainfront.section import AnchoredPath, Section
+from rainfront.section import AnchoredPath, Section, describe_invalid
 from rainfront.times import MINUTE_S, Time
 from rainfront.trust.settings import TrustSettings
 from rainfront.watches.settings import AlertSettings
@@ -185,14 +185,3 @@ def make_domain(name: str, config_folder: Path | None = None, **settings: Any) -
         )
     except ValidationError as error:
         raise InputError(f"domain {name}: {describe_invalid(error)}") from None
-
-
-def describe_invalid(error: ValidationError) -> str:
-    """One line that names each wrong setting."""
-    return "; ".join(
-        f"{'.'.join(map(str, fault['loc']))}: {fault['msg'].removeprefix('Value error, ')}".lstrip(
-            ": "
-        )
-        for fault in error.errors()
-        if fault["type"] != "default_factory_not_called"
-    )

@@ -19,3 +19,8 @@ class NotFoundError(RainfrontError):
 
 class BusyError(RainfrontError):
     """Too much work is waiting. Nothing was kept, and the same request will do later."""
+
+
+def quoted(value: object) -> str:
+    """A user's text, made fit for a one-line message."""
+    return repr(str(value)[:40])

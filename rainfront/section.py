@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo
 
 
 class Section(BaseModel):
@@ -25,3 +25,13 @@ def _anchored(path: Path, info: ValidationInfo) -> Path:
 
 # It starts from the TOML file, wherever each process was started.
 AnchoredPath = Annotated[Path, AfterValidator(_anchored)]
+
+
+def describe_invalid(error: ValidationError) -> str:
+    """One line that names each wrong setting."""
+    faults = (
+        (".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, "))
+        for fault in error.errors()
+        if fault["type"] != "default_factory_not_called"
+    )
+    return "; ".join(f"{key}: {reason}" if key else reason for key, reason in faults)

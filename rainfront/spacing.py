@@ -7,14 +7,14 @@ from rainfront.observations import Readings
 from rainfront.times import MINUTE_S
 
 
-def commonest(values: Integers) -> int | None:
-    """The most frequent positive value; the smallest of those that tie."""
+def commonest(values: Integers) -> int:
+    """The most frequent positive value, and the smallest of those that tie; 0 if there is none."""
     distinct, counts = np.unique(values[values > 0], return_counts=True)
-    return int(distinct[counts.argmax()]) if len(distinct) else None
+    return int(distinct[counts.argmax()]) if len(distinct) else 0
 
 
-def scan_spacing_s(times: Integers) -> int | None:
-    """The usual gap between ascending times, which may jitter by some seconds.
+def scan_spacing_s(times: Integers) -> int:
+    """The usual gap between ascending times, which may jitter by some seconds; 0 for one time.
 
     >>> scan_spacing_s(np.array([0, 304, 597, 3600])), scan_spacing_s(np.array([0, 150, 300]))
     (300, 150)
@@ -26,7 +26,7 @@ def scan_spacing_s(times: Integers) -> int | None:
     return commonest(np.maximum(np.rint(gaps_s / MINUTE_S), 1).astype(int) * MINUTE_S)
 
 
-def gaps_min(readings: Readings) -> Integers:
+def _gaps_min(readings: Readings) -> Integers:
     """The minutes since the earlier reading of each reading's station; 0 for its first."""
     stride = 2**40
     keys = readings.station.astype(np.int64) * stride + readings.time // MINUTE_S
@@ -35,24 +35,17 @@ def gaps_min(readings: Readings) -> Integers:
     return np.where(gaps < stride // 2, gaps, 0)[index]
 
 
-def unstated_period_min(readings: Readings) -> int | None:
-    """The usual gap before the readings that state no period."""
+def unstated_period_min(readings: Readings) -> int:
+    """The usual gap before the readings that state no period; 0 if there is none."""
     unstated = readings.period_min == 0
-    return commonest(gaps_min(readings)[unstated]) if unstated.any() else None
+    return commonest(_gaps_min(readings)[unstated]) if unstated.any() else 0
 
 
 def is_shortest_gap_of_all(readings: Readings, period_min: int) -> bool:
     """Whether it is so for each station, among the readings that state no period."""
-    gaps = gaps_min(readings)
+    gaps = _gaps_min(readings)
     counted = (gaps > 0) & (readings.period_min == 0)
     stations, gaps = readings.station[counted], gaps[counted]
     return bool(
         (gaps >= period_min).all() and np.isin(stations, stations[gaps == period_min]).all()
     )
-
-
-def middle_span(times: Integers) -> tuple[int, int]:
-    """(after, until] of a sample that is long enough to show hourly reports among others."""
-    first = max(0, len(times) // 2 - 120)
-    sample = times[first : first + 240]
-    return int(sample[0]) - 1, int(sample[-1])

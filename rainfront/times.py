@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime, timedelta
 from typing import TypeAlias
 
-from rainfront.errors import InputError
+from rainfront.errors import InputError, quoted
 
 Time: TypeAlias = int
 
@@ -28,7 +28,7 @@ def parse_time(text: str) -> Time:
         in_utc = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
         raise InputError(
-            f"{text[:40]!r} is not an ISO 8601 time such as 2026-06-06T01:30:00Z"
+            f"{quoted(text)} is not an ISO 8601 time such as 2026-06-06T01:30:00Z"
         ) from None
     return (in_utc - _EPOCH) // timedelta(seconds=1)
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from app.cli.console import progress, tell
 from app.cli.inputs import Setup, issue_times_for, tell_notes, wanted_times
 from app.cli.options import (
     ConfigOption,
@@ -14,10 +15,8 @@ from app.cli.options import (
     SourceOption,
     StepOption,
     TimesOption,
-    expand_inputs,
-    progress,
-    tell,
 )
+from app.cli.paths import expand_inputs
 from rainfront.errors import InputError
 from rainfront.times import Time, format_time, parse_time
 

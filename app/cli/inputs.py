@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from app.cli.options import progress, tell, tracked
+from app.cli.console import progress, tell, tracked
 from rainfront.errors import InputError
 from rainfront.times import DAY_S, MINUTE_S, Time, format_time, parse_time
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from app.cli.console import progress, tell, tracked
 from app.cli.inputs import Setup, check_step, issue_times_for, wanted_times
 from app.cli.options import (
     ConfigOption,
@@ -17,12 +18,8 @@ from app.cli.options import (
     SourceOption,
     StepOption,
     TimesOption,
-    check_output,
-    expand_inputs,
-    progress,
-    tell,
-    tracked,
 )
+from app.cli.paths import check_output, expand_inputs
 from rainfront.errors import InputError
 from rainfront.times import Time, format_time, parse_time
 

@@ -12,11 +12,10 @@ from rainfront.arrays import Integers
 from rainfront.domain import MAX_PERIOD_MIN, Domain, make_domain
 from rainfront.errors import InputError
 from rainfront.grid import Grid
-from rainfront.readers.section_hint import with_station_hint
+from rainfront.readers.section_hint import needs_station_setting
 from rainfront.spacing import (
     commonest,
     is_shortest_gap_of_all,
-    middle_span,
     scan_spacing_s,
     unstated_period_min,
 )
@@ -93,12 +92,10 @@ def _radar_grid(archive: Archive) -> Grid:
 
 def _radar_rhythm(archive: Archive) -> _Rhythm:
     stated_s = commonest(np.array([entry.file.period_s or 0 for entry in archive.scans]))
-    if stated_s and stated_s > MAX_PERIOD_MIN * MINUTE_S:
-        raise _too_long(archive, stated_s // MINUTE_S)
     usual_grid = Counter(entry.file.grid for entry in archive.scans).most_common(1)[0][0]
     times = np.array([entry.time for entry in archive.scans if entry.file.grid == usual_grid])
     spacing_s = scan_spacing_s(times)
-    if spacing_s and spacing_s <= MAX_PERIOD_MIN * MINUTE_S:
+    if 0 < spacing_s <= MAX_PERIOD_MIN * MINUTE_S:
         return _Rhythm(times, stated_s or spacing_s, spacing_s)
     period_s = stated_s or _LONE_SCAN_PERIOD_S
     return _Rhythm(times[-1:], period_s, period_s)
@@ -106,17 +103,18 @@ def _radar_rhythm(archive: Archive) -> _Rhythm:
 
 def _gauge_rhythm(archive: Archive) -> tuple[_Rhythm, int | None]:
     """The rhythm of most readings, and the period of those that state none, if all share one."""
-    sample = archive.readings(*middle_span(archive.gauge_times))
+    sample = archive.readings(*_middle_span(archive.gauge_times))
     default_min = unstated_period_min(sample) or commonest(sample.period_min)
-    if default_min is None:
-        raise InputError(
-            with_station_hint(
-                f"{archive.name}: no station reports twice, so the period of the amounts is "
-                "unknown; add a period_min column or time bounds, or set period_min"
-            )
+    if not default_min:
+        raise needs_station_setting(
+            f"{archive.name}: no station reports twice, so the period of the amounts is "
+            "unknown; add a period_min column or time bounds, or set period_min"
         )
     if default_min > MAX_PERIOD_MIN:
-        raise _too_long(archive, default_min)
+        raise InputError(
+            f"{archive.name}: its amounts cover {default_min} min each, "
+            f"and a nowcast needs periods of {MAX_PERIOD_MIN} min or less"
+        )
     periods_min = sample.with_default_period(default_min).period_min
     usual_min = commonest(periods_min) or default_min
     period_s = usual_min * MINUTE_S
@@ -126,11 +124,11 @@ def _gauge_rhythm(archive: Archive) -> tuple[_Rhythm, int | None]:
     return rhythm, default_min if is_shared else None
 
 
-def _too_long(archive: Archive, period_min: int) -> InputError:
-    return InputError(
-        f"{archive.name}: its amounts cover {period_min} min each, "
-        f"and a nowcast needs periods of {MAX_PERIOD_MIN} min or less"
-    )
+def _middle_span(times: Integers) -> tuple[int, int]:
+    """(after, until] of a sample that is long enough to show hourly reports among others."""
+    first = max(0, len(times) // 2 - 120)
+    sample = times[first : first + 240]
+    return int(sample[0]) - 1, int(sample[-1])
 
 
 def _step_for(period_s: int) -> int:

@@ -10,11 +10,11 @@ from pydantic import ValidationError
 from scipy.spatial import KDTree
 
 from rainfront.arrays import Floats, Mask
-from rainfront.domain import describe_invalid
 from rainfront.earth import KM_PER_DEGREE, earth_centred_km
-from rainfront.errors import InputError
+from rainfront.errors import InputError, quoted
 from rainfront.grid import WGS84, Grid
 from rainfront.observations import Station
+from rainfront.section import describe_invalid
 
 _CELL_SIZES_DEG = np.array([0.01, 0.02, 0.025, 0.05, 0.1, 0.125, 0.25, 0.5, 1])
 _CELLS_ACROSS = (16, 500)
@@ -46,7 +46,7 @@ def parse_resolution(text: str) -> Resolution:
     """
     match = re.fullmatch(r"(\d{0,4}\.?\d{1,9}) ?(deg|km)", text.strip().lower())
     if not match or not float(match[1]):
-        raise InputError(f"{text[:40]!r} is not a resolution such as 0.05deg or 2km")
+        raise InputError(f"{quoted(text)} is not a resolution such as 0.05deg or 2km")
     return Resolution(float(match[1]), match[2])
 
 

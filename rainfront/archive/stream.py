@@ -45,8 +45,7 @@ class Archive:
         self.stations = tuple(sorted(set(self._sites.values())))
         self.gauge_times = _union(file.times for file in self._gauge_files)
         self.scans = _index_scans([f for f in files.files if isinstance(f, GridFile)])
-        self.scan_times: Integers = np.array([entry.time for entry in self.scans], np.int64)
-        self.times = _union([self.gauge_times, self.scan_times])
+        self.times = _union(file.times for file in files.files)
 
     @property
     def paths(self) -> list[Path]:

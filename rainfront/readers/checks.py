@@ -8,10 +8,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from rainfront.domain import describe_invalid
-from rainfront.errors import InputError, RainfrontError, TooLargeError
+from rainfront.errors import InputError, RainfrontError, TooLargeError, quoted
 from rainfront.grid import MAX_CELLS, Grid
-from rainfront.readers.plausible import quoted
+from rainfront.section import describe_invalid
 
 MAX_AXIS_CELLS = 100_000
 MAX_CHUNK_BYTES = 400_000_000

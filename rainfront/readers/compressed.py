@@ -13,8 +13,7 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from rainfront.errors import InputError, TooLargeError
-from rainfront.readers.plausible import quoted
+from rainfront.errors import InputError, TooLargeError, quoted
 
 MAX_UNPACKED_BYTES = 512 * 2**20
 # Any file may unpack to this much, since a dry scan packs into almost nothing.

@@ -44,12 +44,6 @@ def nearest_minute(times: Integers) -> Integers:
     return (times + MINUTE_S // 2) // MINUTE_S * MINUTE_S
 
 
-def most_common(values: Integers) -> int:
-    """The smallest, where several are as common."""
-    distinct, counts = np.unique(values, return_counts=True)
-    return int(distinct[counts.argmax()])
-
-
 def period_fault(period_min: float) -> str:
     return (
         f"rain over periods of {period_min:g} min; "
@@ -66,8 +60,3 @@ def amount_fault(amount_mm: float, period_min: int) -> str:
     if amount_mm < 0:
         return f"negative rain ({amount_mm:g} mm)"
     return f"impossible rain ({amount_mm:g} mm{f' in {period_min} min' if period_min else ''})"
-
-
-def quoted(value: object) -> str:
-    """Text from a file, made fit for a one-line message."""
-    return repr(str(value)[:40])

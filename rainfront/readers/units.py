@@ -3,8 +3,7 @@
 import re
 from typing import NamedTuple
 
-from rainfront.errors import InputError
-from rainfront.readers.plausible import quoted
+from rainfront.errors import InputError, quoted
 from rainfront.times import DAY_S, HOUR_S, MINUTE_S
 
 

@@ -9,9 +9,8 @@ from netCDF4 import Dataset, Variable
 from scipy.io import netcdf_file
 
 from rainfront.arrays import Floats
-from rainfront.errors import InputError, TooLargeError
+from rainfront.errors import InputError, TooLargeError, quoted
 from rainfront.readers.checks import check_chunks, damage_reported
-from rainfront.readers.plausible import quoted
 
 NETCDF_SIGNATURES = (b"\x89HDF", b"CDF\x01", b"CDF\x02")
 

@@ -10,12 +10,11 @@ from netCDF4 import Variable
 from pyproj import CRS
 from pyproj.exceptions import CRSError
 
-from rainfront.errors import InputError
+from rainfront.errors import InputError, quoted
 from rainfront.grid import WGS84, Grid
 from rainfront.readers.checks import MAX_AXIS_CELLS, check_shape, checked_grid
 from rainfront.readers.netcdf.access import attributes, read_numbers, text_attribute
-from rainfront.readers.plausible import quoted
-from rainfront.readers.radar.measures import lacking
+from rainfront.readers.section_hint import needs_radar_setting
 from rainfront.readers.units import length_m
 
 _AXIS_NAMES = {
@@ -79,7 +78,9 @@ def _read_crs(rain: Variable, x: Variable, default_crs: str | None) -> tuple[str
     if not mapping and in_degrees:
         return WGS84, None
     if not mapping and not default_crs:
-        raise lacking(f"no CRS: {quoted(rain.name)} has x and y axes but no grid_mapping", "crs")
+        raise needs_radar_setting(
+            f"no CRS: {quoted(rain.name)} has x and y axes but no grid_mapping", "crs"
+        )
     mapping = mapping or {"crs_wkt": default_crs}
     # CF gives these in the unit of the axes. Many files with axes in km give them in metres.
     origin = [name for name in ("false_easting", "false_northing") if name in mapping]

@@ -5,18 +5,19 @@ from netCDF4 import Variable, chartostring
 
 from rainfront.arrays import Floats, Integers
 from rainfront.domain import MAX_PERIOD_MIN
-from rainfront.errors import InputError, TooLargeError
+from rainfront.errors import InputError, TooLargeError, quoted
 from rainfront.observations import MAX_LISTED_REJECTIONS, Readings, Rejections, Station
 from rainfront.readers import plausible
 from rainfront.readers.netcdf.access import check_size, read_numbers, text_attribute
 from rainfront.readers.netcdf.axes import is_lon_or_lat
 from rainfront.readers.netcdf.rain import RainArray
 from rainfront.readers.netcdf.times import TimeAxis, read_time_axis
-from rainfront.readers.section_hint import with_station_hint
+from rainfront.readers.section_hint import needs_station_setting
 from rainfront.readers.sources import GaugeSource, GaugeSummary
 from rainfront.readers.stations.names import unit_size
 from rainfront.readers.stations.section import StationSection
 from rainfront.readers.units import RainUnit, parse_rain_unit
+from rainfront.spacing import commonest
 from rainfront.times import MINUTE_S, Time, format_time
 
 MAX_STATIONS = 100_000
@@ -51,7 +52,9 @@ class NetcdfGauges(GaugeSource):
         if not np.diff(self.times).all():
             raise InputError("two times fall in one minute; sum the rain by the minute first")
         if self._is_rate and not self._periods_min.all():
-            raise _lacking("a rate at gauges with no period; add time bounds, or set period_min")
+            raise needs_station_setting(
+                "a rate at gauges with no period; add time bounds, or set period_min"
+            )
         self.reading_count = len(self.times) * len(self.stations)
         self._reported = np.zeros(len(self.times), bool)
 
@@ -123,10 +126,6 @@ class NetcdfGauges(GaugeSource):
         self._reported[span] = True
 
 
-def _lacking(message: str) -> InputError:
-    return InputError(with_station_hint(message))
-
-
 def _refuse_settings_for_tables(settings: StationSection) -> None:
     defaults = dict(StationSection())
     stated = [name for name, value in settings if value != defaults[name]]
@@ -143,7 +142,7 @@ def _rain_unit(rain: Variable, settings: StationSection) -> tuple[str, RainUnit]
     if not stated and settings.unit:
         return settings.unit, unit_size(settings.unit)
     if not stated:
-        raise _lacking(f"unknown unit of rain: {plausible.quoted(rain.name)} has none; set unit")
+        raise needs_station_setting(f"unknown unit of rain: {quoted(rain.name)} has none; set unit")
     unit = parse_rain_unit(stated)
     if settings.unit and unit_size(settings.unit) != unit:
         raise InputError(f"the rain is in {stated}, but unit is set to {settings.unit}")
@@ -160,8 +159,8 @@ def _ends_and_periods_min(axis: TimeAxis, settings: StationSection) -> tuple[Int
         periods_min = np.full(len(times), settings.period_min)
     if settings.time_marks == "end":
         return times, periods_min
-    if not (usual_min := plausible.most_common(periods_min)):
-        raise _lacking('time_marks = "start" needs period_min')
+    if not (usual_min := commonest(periods_min)):
+        raise needs_station_setting('time_marks = "start" needs period_min')
     return times + usual_min * MINUTE_S, np.full(len(times), usual_min)
 
 
@@ -188,10 +187,10 @@ def _read_stations(
         if not fault and not placed[column]:
             fault = f"{lats[column]:g}, {lons[column]:g} {plausible.BAD_POSITION}"
         if fault:
-            rejections.add(f"station {plausible.quoted(name)}", fault)
+            rejections.add(f"station {quoted(name)}", fault)
             continue
         if name in columns:
-            rejections.add(f"station {plausible.quoted(name)}", "a later station has the same id")
+            rejections.add(f"station {quoted(name)}", "a later station has the same id")
         columns[name] = column
     if not columns:
         raise InputError(f"no valid station; {': '.join(rejections.listed[0])}")

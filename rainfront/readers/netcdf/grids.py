@@ -6,14 +6,14 @@ from typing import cast, get_args
 from netCDF4 import Dataset, Variable
 
 from rainfront.arrays import Floats
-from rainfront.errors import InputError
+from rainfront.errors import InputError, quoted
 from rainfront.frames import ObservedBy
 from rainfront.observations import Scan
 from rainfront.readers.netcdf.access import read_numbers, text_attribute
 from rainfront.readers.netcdf.axes import read_grid
 from rainfront.readers.netcdf.rain import RainArray
 from rainfront.readers.netcdf.times import MAX_TIMES, TimeAxis, read_time_axis
-from rainfront.readers.plausible import MAX_NAME_LENGTH, quoted
+from rainfront.readers.plausible import MAX_NAME_LENGTH
 from rainfront.readers.radar.measures import find_measure
 from rainfront.readers.radar.scans import RadarScans
 from rainfront.readers.radar.section import RadarSection

@@ -7,7 +7,7 @@ import numpy as np
 from netCDF4 import Dataset, Variable
 
 from rainfront.arrays import Floats
-from rainfront.errors import InputError
+from rainfront.errors import InputError, quoted
 from rainfront.readers.checks import MAX_CHUNK_BYTES, damage_reported
 from rainfront.readers.netcdf.access import (
     attributes,
@@ -15,7 +15,6 @@ from rainfront.readers.netcdf.access import (
     chunk_shape,
     text_attribute,
 )
-from rainfront.readers.plausible import quoted
 from rainfront.readers.radar.measures import best_reflectivity, is_dbz
 
 # zlib packs at most about 1,000 bytes into one.

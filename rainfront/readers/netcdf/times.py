@@ -9,10 +9,11 @@ from netCDF4 import Variable
 
 from rainfront.arrays import Integers
 from rainfront.domain import MAX_PERIOD_MIN
-from rainfront.errors import InputError
+from rainfront.errors import InputError, quoted
 from rainfront.readers.netcdf.access import check_size, read_numbers, text_attribute
-from rainfront.readers.plausible import FIRST_TIME, LAST_TIME, TIME_RANGE, most_common, quoted
+from rainfront.readers.plausible import FIRST_TIME, LAST_TIME, TIME_RANGE
 from rainfront.readers.units import SECONDS
+from rainfront.spacing import commonest
 from rainfront.times import HOUR_S, MINUTE_S, parse_time
 
 MAX_TIMES = 6_000_000  # over ten years of minutes
@@ -75,7 +76,7 @@ def _usual_s(waits_s: Integers) -> int:
     >>> _usual_s(np.array([300, 600, 600, 900])), _usual_s(np.array([300, 60, 240, 300]))
     (300, 300)
     """
-    shortest_s, commonest_s = int(waits_s.min()), most_common(waits_s)
+    shortest_s, commonest_s = int(waits_s.min()), commonest(waits_s)
     is_rhythm = (
         not (waits_s % shortest_s).any()
         and np.mean(waits_s == shortest_s) >= _LEAST_SHARE_OF_RHYTHM

@@ -8,13 +8,13 @@ import numpy as np
 import rasterio
 
 from rainfront.arrays import Floats
-from rainfront.errors import InputError
+from rainfront.errors import InputError, quoted
 from rainfront.grid import Grid
 from rainfront.readers.checks import check_shape, grid_from_corner
-from rainfront.readers.plausible import quoted
-from rainfront.readers.radar.measures import Coding, find_measure, lacking
+from rainfront.readers.radar.measures import Coding, find_measure
 from rainfront.readers.radar.recognition import RadarFile
 from rainfront.readers.radar.scans import SingleScan
+from rainfront.readers.section_hint import needs_radar_setting
 from rainfront.times import HOUR_S, Time, parse_time
 
 # Not TIFFTAG_DATETIME, which is when the file was written.
@@ -36,14 +36,18 @@ def read(file: RadarFile) -> SingleScan:
     measure = find_measure(tags.get("quantity", "band 1"), unit, file.settings)
     coding = _coding(raster, tags).completed(file.settings)
     if coding.gain is None and np.dtype(raster.dtypes[0]).kind != "f":
-        raise lacking("whole numbers with no scaling", "gain (1 if they need none) and offset")
+        raise needs_radar_setting(
+            "whole numbers with no scaling", "gain (1 if they need none) and offset"
+        )
 
     def load() -> Floats:
         stored = raster.read(1, masked=True)
         if coding.nodata is None and raster.nodata is None and stored.dtype.kind != "f":
             top = np.iinfo(stored.dtype).max
             if (stored == top).any():  # it would pass for a cloudburst
-                raise lacking(f"cells hold {top}, which may stand for no data", "nodata")
+                raise needs_radar_setting(
+                    f"cells hold {top}, which may stand for no data", "nodata"
+                )
         values = coding.decode(stored.data, measure)
         np.copyto(values, np.nan, where=stored.mask)
         return values
@@ -61,7 +65,7 @@ def raster_grid(raster: rasterio.DatasetReader, default_crs: str | None) -> Grid
     code = raster.crs and raster.crs.to_epsg(confidence_threshold=100)
     crs = f"EPSG:{code}" if code else raster.crs.to_wkt() if raster.crs else default_crs
     if not crs:
-        raise lacking("no CRS", "crs")
+        raise needs_radar_setting("no CRS", "crs")
     return grid_from_corner(crs, (place.c, place.f), (place.a, place.e), raster.shape)
 
 
@@ -92,7 +96,9 @@ def _time(tags: dict[str, str], file: RadarFile) -> Time:
     if settings.time:
         return parse_time(settings.time.isoformat())
     if not file.name:
-        raise lacking("no time in the TIFF's tags, and no file name to read one from", "time")
+        raise needs_radar_setting(
+            "no time in the TIFF's tags, and no file name to read one from", "time"
+        )
     offset_s = round(settings.name_utc_offset_h * HOUR_S)
     return _time_in_name(file.name, settings.time_in_name) - offset_s
 
@@ -111,5 +117,5 @@ def _time_in_name(name: str, pattern: str | None) -> Time:
     stamps = _STAMP.findall(name)
     if len(stamps) != 1:
         fault = "no time in the TIFF's tags, and not exactly one like 202606060130 in its name"
-        raise lacking(fault, 'time_in_name to a pattern such as "rain_%d%m%y_%H%M.tif"')
+        raise needs_radar_setting(fault, 'time_in_name to a pattern such as "rain_%d%m%y_%H%M.tif"')
     return parse_time("T".join(re.sub(r"\D", "", part) for part in stamps[0]))

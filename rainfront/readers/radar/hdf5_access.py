@@ -6,10 +6,9 @@ from typing import Any
 import h5py
 import numpy as np
 
-from rainfront.errors import InputError
+from rainfront.errors import InputError, quoted
 from rainfront.grid import MAX_CELLS
 from rainfront.readers.checks import check_chunks, check_shape
-from rainfront.readers.plausible import quoted
 
 _LENGTH_IN_PROJ = re.compile(r"(?<!\w)\+?(a|b|R|x_0|y_0)=([-+.\deE]+)")
 

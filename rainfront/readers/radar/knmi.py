@@ -5,14 +5,14 @@ import re
 import h5py
 
 from rainfront.arrays import Floats
-from rainfront.errors import InputError
+from rainfront.errors import InputError, quoted
 from rainfront.grid import Grid
 from rainfront.readers.checks import grid_from_corner
-from rainfront.readers.plausible import quoted
 from rainfront.readers.radar.hdf5_access import attributes, image, in_metres, member
-from rainfront.readers.radar.measures import Coding, Measure, find_measure, lacking
+from rainfront.readers.radar.measures import Coding, Measure, find_measure
 from rainfront.readers.radar.scans import SingleScan
 from rainfront.readers.radar.section import RadarSection
+from rainfront.readers.section_hint import needs_radar_setting
 from rainfront.times import Time, parse_time
 
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
@@ -47,7 +47,7 @@ def _coding(group: h5py.Group, measure: Measure, settings: RadarSection) -> Codi
     calibration = attributes(group, "calibration")
     formula = _FORMULA.fullmatch(str(calibration.get("calibration_formulas")).replace(" ", ""))
     if not formula and settings.gain is None:
-        raise lacking("no linear calibration formula", "gain and offset")
+        raise needs_radar_setting("no linear calibration formula", "gain and offset")
     gain, offset = (
         (float(formula["gain"]), float(formula["offset"] or 0)) if formula else (None, None)
     )

@@ -11,18 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rainfront.arrays import Floats
-from rainfront.errors import InputError
-from rainfront.readers.plausible import quoted
+from rainfront.errors import InputError, quoted
 from rainfront.readers.radar.section import RadarSection
-from rainfront.readers.section_hint import section_hint
+from rainfront.readers.section_hint import needs_radar_setting
 from rainfront.readers.units import parse_rain_unit
 from rainfront.times import HOUR_S
 
 DBZ = "dBZ"
-
-
-def lacking(what: str, setting: str) -> InputError:
-    return InputError(f"{what}; set {setting} {section_hint('radar')}")
 
 
 @dataclass(frozen=True)
@@ -56,7 +51,7 @@ def find_measure(name: str, stated_unit: str | None, settings: RadarSection) -> 
             fault = f"unknown unit of rain {quoted(unit)}"
         else:
             return Measure(name, unit, "rate" if is_rate else "depth", factor)
-    raise lacking(fault, 'unit to one such as "dBZ", "mm/h" or "mm"')
+    raise needs_radar_setting(fault, 'unit to one such as "dBZ", "mm/h" or "mm"')
 
 
 def to_rates(values: Floats, measure: Measure, period_s: int, settings: RadarSection) -> Floats:

@@ -9,15 +9,15 @@ from pyproj import CRS, Transformer
 from pyproj.exceptions import CRSError
 
 from rainfront.arrays import Floats
-from rainfront.errors import InputError
+from rainfront.errors import InputError, quoted
 from rainfront.grid import Grid
 from rainfront.readers.checks import grid_from_corner
-from rainfront.readers.plausible import quoted
 from rainfront.readers.radar.hdf5_access import attributes, image, in_metres, numbered
-from rainfront.readers.radar.measures import DBZ, Coding, Measure, find_measure, lacking
+from rainfront.readers.radar.measures import DBZ, Coding, Measure, find_measure
 from rainfront.readers.radar.polar import MAX_SWEEP_GATES, Cut, Sweep, Volume
 from rainfront.readers.radar.scans import SingleScan
 from rainfront.readers.radar.section import RadarSection
+from rainfront.readers.section_hint import needs_radar_setting
 from rainfront.times import Time, parse_time
 
 # The best first: a producer's own rain, then corrected reflectivity, then uncorrected.
@@ -90,7 +90,7 @@ def _composite(layer: _Layer, time: Time, settings: RadarSection) -> SingleScan:
     if coding.nodata is not None and coding.nodata == coding.undetect:
         if settings.nodata is None and settings.undetect is None:
             fault = f"{coding.nodata:g} stands both for no data and for no echo"
-            raise lacking(fault, "either nodata or undetect to it")
+            raise needs_radar_setting(fault, "either nodata or undetect to it")
         coding = Coding(coding.gain, coding.offset)
     # With a rate or reflectivity, the two ends are those of the antennas' sweeps.
     start, end, period_s = layer.time("start"), layer.time("end"), 0
@@ -112,7 +112,9 @@ def _grid(where: dict[str, Any], shape: tuple[int, int], settings: RadarSection)
     try:
         projection = CRS.from_user_input(crs)
     except CRSError:
-        raise lacking(f"no usable CRS in where/projdef ({quoted(crs)})", "crs") from None
+        raise needs_radar_setting(
+            f"no usable CRS in where/projdef ({quoted(crs)})", "crs"
+        ) from None
     # The corners are on the projection's own datum, unless it says how that relates to WGS 84.
     degrees = "EPSG:4326" if projection.is_bound else projection.geodetic_crs
     project = Transformer.from_crs(degrees, projection, always_xy=True).transform

@@ -15,9 +15,10 @@ from rainfront.flow.smoothing import shrink_known
 from rainfront.grid import Grid
 from rainfront.radar.clutter import MAX_SPECKLE_CELLS, remove_speckle
 from rainfront.readers.checks import grid_from_corner
-from rainfront.readers.radar.measures import Measure, lacking
+from rainfront.readers.radar.measures import Measure
 from rainfront.readers.radar.scans import SingleScan
 from rainfront.readers.radar.section import RadarSection
+from rainfront.readers.section_hint import needs_radar_setting
 from rainfront.readers.sources import GridSummary
 from rainfront.times import Time
 
@@ -103,7 +104,9 @@ def _known_site(site: tuple[float, float] | None, settings: RadarSection) -> tup
     if site and any(site) and abs(site[0]) <= 360 and abs(site[1]) <= 90:
         return round((site[0] + 180) % 360 - 180, 5), round(site[1], 5)
     if settings.site_lon is None or settings.site_lat is None:
-        raise lacking("the file does not say where the radar stands", "site_lon and site_lat")
+        raise needs_radar_setting(
+            "the file does not say where the radar stands", "site_lon and site_lat"
+        )
     return settings.site_lon, settings.site_lat
 
 

@@ -14,10 +14,12 @@ from rainfront.grid import Grid
 from rainfront.observations import Rejections, Scan
 from rainfront.radar.clutter import remove_speckle, speckle_cells
 from rainfront.readers.checks import damage_reported
-from rainfront.readers.plausible import FIRST_TIME, LAST_TIME, TIME_RANGE, most_common, period_fault
-from rainfront.readers.radar.measures import DBZ, Measure, lacking, to_rates
+from rainfront.readers.plausible import FIRST_TIME, LAST_TIME, TIME_RANGE, period_fault
+from rainfront.readers.radar.measures import DBZ, Measure, to_rates
 from rainfront.readers.radar.section import RadarSection
+from rainfront.readers.section_hint import needs_radar_setting
 from rainfront.readers.sources import GridSource, GridSummary, Peak
+from rainfront.spacing import commonest
 from rainfront.times import MINUTE_S, Time, format_time
 
 HAIL_CAP_DBZ = 55
@@ -39,15 +41,17 @@ class RadarScans(GridSource):
     def _set_times(self, times: Integers, periods_s: Integers, *, has_both_ends: bool) -> None:
         """`periods_s` is 0 where unknown. Unless the file states both ends, the section counts."""
         settings = self._settings
-        usual_s = most_common(periods_s)
+        usual_s = commonest(periods_s)
         if not has_both_ends and (settings.period_min or settings.stamp == "start"):
             usual_s = (settings.period_min or 0) * MINUTE_S or usual_s
             periods_s = np.full(len(times), usual_s)
             if settings.stamp == "start" and not usual_s:
-                raise lacking('stamp is "start", but the scan has no period', "period_min")
+                raise needs_radar_setting(
+                    'stamp is "start", but the scan has no period', "period_min"
+                )
             times = times + periods_s * (settings.stamp == "start")
         if self._measure.kind == "depth" and not usual_s:
-            raise lacking("an amount of rain with no period", "period_min")
+            raise needs_radar_setting("an amount of rain with no period", "period_min")
         if periods_s.max() > MAX_PERIOD_MIN * MINUTE_S:
             raise InputError(period_fault(periods_s.max() / MINUTE_S))
         if times[0] < FIRST_TIME or times[-1] > LAST_TIME:

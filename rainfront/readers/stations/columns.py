@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from operator import itemgetter
 from typing import NamedTuple, TypeAlias
 
-from rainfront.errors import TooLargeError
-from rainfront.readers.plausible import quoted
+from rainfront.errors import TooLargeError, quoted
 from rainfront.readers.stations.names import plain, split_unit, usual_columns, zone_in
 from rainfront.readers.stations.section import Column, StationSection
 
@@ -82,7 +81,7 @@ def _index(header: Sequence[str], column: Column) -> int:
     return longer[0] if len(longer) == 1 else -1
 
 
-def lacking(found: Found, header: Sequence[str], settings: StationSection) -> str | None:
+def column_fault(found: Found, header: Sequence[str], settings: StationSection) -> str | None:
     for role, columns in settings.columns.stated().items():
         if role not in found and (role != "rain" or settings.quantity != "tip"):
             return f"no column {', '.join(map(quoted, columns))}, which columns.{role} names"

@@ -15,9 +15,9 @@ from rainfront.readers.stations.columns import (
     Row,
     Table,
     check_row_count,
+    column_fault,
     find_columns,
     heading_of,
-    lacking,
     row_splitter,
 )
 from rainfront.readers.stations.names import split_unit, unit_size
@@ -80,7 +80,7 @@ def _by_header(lines: list[str], settings: StationSection) -> _Layout:
             for separator in filter(f"{line},".__contains__, separators):
                 header = fields_of(line, separator)
                 found = find_columns(header, settings)
-                lack = lacking(found, header, settings)
+                lack = column_fault(found, header, settings)
                 if not lack and not _is_title(islice(lines, number, None), separator, header):
                     return _Layout(separator, header, found, number)
                 if lack and len(found) > max(nearest, separator == " ") and len(header) > 1:
@@ -118,7 +118,7 @@ def _by_numbers(lines: list[str], settings: StationSection) -> _Layout:
         if width < (least if separator == "," else max(least, 2)):
             continue
         found = find_columns([""] * width, settings)
-        if fault := lacking(found, [""] * width, settings):
+        if fault := column_fault(found, [""] * width, settings):
             raise InputError(fault)
         for number, fields in enumerate(sample[: MAX_TITLE_LINES + 1], first):
             fits = len(fields) == width or (len(fields) >= least and not settings.time_line)

@@ -4,11 +4,11 @@ import numpy as np
 
 from rainfront.arrays import Integers
 from rainfront.domain import MAX_PERIOD_MIN
-from rainfront.errors import InputError
+from rainfront.errors import InputError, quoted
 from rainfront.gauges.counters import counter_rises_mm
 from rainfront.observations import Readings, Rejection, Rejections, Station, plain_raw
 from rainfront.readers import plausible
-from rainfront.readers.section_hint import with_station_hint
+from rainfront.readers.section_hint import needs_station_setting
 from rainfront.readers.sources import GaugeSource, GaugeSummary
 from rainfront.readers.stations import meaning
 from rainfront.readers.stations.columns import Heading, Table
@@ -62,7 +62,7 @@ class TableGauges(GaugeSource):
 
     def read(self, after: Time, until: Time) -> Readings:
         if self._needs:
-            raise InputError(with_station_hint("; also, ".join(self._needs)))
+            raise needs_station_setting("; also, ".join(self._needs))
         span = np.searchsorted(self._readings.time, [after, until], side="right")
         return self._readings.select(slice(*span))
 
@@ -169,7 +169,7 @@ class TableGauges(GaugeSource):
         return usable
 
     def _why_unplaced(self, name: int) -> str:
-        station = f"station {plausible.quoted(self._names[name])}"
+        station = f"station {quoted(self._names[name])}"
         if self._settings.station_table:
             return f"{station} has no position in the station_table"
         if self._settings.lat is not None:

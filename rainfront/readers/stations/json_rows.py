@@ -9,16 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rainfront.errors import InputError, TooLargeError
-from rainfront.readers.plausible import quoted
+from rainfront.errors import InputError, TooLargeError, quoted
 from rainfront.readers.stations.columns import (
     Heading,
     Row,
     Table,
     check_row_count,
+    column_fault,
     find_columns,
     heading_of,
-    lacking,
     row_splitter,
 )
 from rainfront.readers.stations.section import StationSection
@@ -99,7 +98,7 @@ def _objects(document: list | dict, settings: StationSection) -> Iterable[Any]:
     if isinstance(document, list):
         return document
     keys = list(document)
-    if not lacking(find_columns(keys, settings), keys, settings):
+    if not column_fault(find_columns(keys, settings), keys, settings):
         return [document]
     lists = [value for value in document.values() if isinstance(value, list)]
     of_objects = [rows for rows in lists if any(isinstance(row, dict) for row in rows)]
@@ -132,7 +131,7 @@ def _flat(row: dict, prefix: str = "") -> dict:
 
 def _layout(keys: tuple[str, ...], settings: StationSection) -> _Layout | str:
     found = find_columns(keys, settings)
-    return lacking(found, keys, settings) or _Layout(
+    return column_fault(found, keys, settings) or _Layout(
         heading_of(found, keys, settings),
         {index: keys[index] for columns in found.values() for index in columns},
         row_splitter(found, keys, settings),

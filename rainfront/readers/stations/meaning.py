@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from rainfront.errors import InputError
-from rainfront.readers.plausible import quoted
+from rainfront.errors import InputError, quoted
 from rainfront.readers.stations import zones
 from rainfront.readers.stations.columns import Heading
 from rainfront.readers.stations.names import may_be_running_total, unit_size

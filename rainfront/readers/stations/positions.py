@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rainfront.errors import InputError
+from rainfront.errors import InputError, quoted
 from rainfront.readers import plausible
 from rainfront.readers.stations.delimited import (
     MAX_TITLE_LINES,
@@ -31,7 +31,7 @@ def placed(rows: Rows, names: list[str], settings: StationSection) -> Rows:
         return rows
     positions: dict[str, tuple[float, float]] = {}
     if settings.station_table:
-        positions = _station_table(Path(settings.station_table), settings.encoding)
+        positions = _station_table(settings.station_table, settings.encoding)
     elif settings.lat is not None and settings.lon is not None:
         only = names[rows.name[0]] if np.ptp(rows.name) == 0 else ""
         positions = {settings.station or only: (settings.lat, settings.lon)}
@@ -63,7 +63,7 @@ def _parse_table(content: bytes, encoding: str) -> dict[str, tuple[float, float]
     for index in np.flatnonzero(plausible.is_position(lats, lons)):
         name, position = station_name(rows[index][0]), (lats[index], lons[index])
         if positions.setdefault(name, position) != position:
-            raise InputError(f"station {plausible.quoted(name)} has two positions")
+            raise InputError(f"station {quoted(name)} has two positions")
     return positions
 
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from datetime import UTC, date, datetime
 from typing import NamedTuple
 
-from rainfront.errors import InputError
-from rainfront.readers.plausible import FIRST_TIME, LAST_TIME, TIME_RANGE, quoted
+from rainfront.errors import InputError, quoted
+from rainfront.readers.plausible import FIRST_TIME, LAST_TIME, TIME_RANGE
 from rainfront.times import DAY_S, HOUR_S, MINUTE_S, Time, parse_time
 
 _MONTHS = {

@@ -7,8 +7,8 @@ from itertools import islice
 import numpy as np
 
 from rainfront.arrays import Floats, Mask
+from rainfront.errors import quoted
 from rainfront.readers import plausible
-from rainfront.readers.plausible import quoted
 from rainfront.readers.stations.columns import Table, check_row_count
 from rainfront.readers.stations.rows import Codes, Faults, Rows
 from rainfront.readers.stations.section import MAX_STATED_PERIOD_MIN, StationSection

@@ -2,13 +2,12 @@
 
 import re
 from datetime import timedelta, timezone, tzinfo
-from pathlib import Path
 from typing import Annotated, Literal, Self, TypeAlias
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from rainfront.section import Section, SourceSection
+from rainfront.section import AnchoredPath, Section, SourceSection
 
 MAX_STATED_PERIOD_MIN = 14_400
 
@@ -79,7 +78,7 @@ class StationSection(SourceSection):
     station: str | None = None
     lat: float | None = Field(None, ge=-90, le=90)
     lon: float | None = Field(None, ge=-180, le=360)
-    station_table: str | None = None
+    station_table: AnchoredPath | None = None
 
     @field_validator("encoding")
     @classmethod
@@ -114,12 +113,6 @@ class StationSection(SourceSection):
         if unit is not None and not _UNIT.fullmatch(unit):
             raise ValueError('write it like "mm", "in", "mm/h" or, for tips, "0.2 mm"')
         return unit
-
-    @field_validator("station_table")
-    @classmethod
-    def _beside_the_config(cls, path: str | None, info: ValidationInfo) -> str | None:
-        folder = (info.context or {}).get("config_folder")
-        return str(Path(folder, path).absolute()) if folder and path else path
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
