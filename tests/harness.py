@@ -4,6 +4,7 @@ import numpy as np
 import xarray as xr
 from fastapi.testclient import TestClient
 from netCDF4 import Dataset
+from xarray.backends import StoreBackendEntrypoint
 
 from app.api.application import create_app
 from app.settings import Settings
@@ -53,7 +54,8 @@ def open_netcdf(reply):
     assert reply.status_code == 200, reply.text
     # Closed here: the collector might otherwise close it while another thread is in the library.
     with Dataset("-", memory=reply.content) as file:
-        return xr.open_dataset(xr.backends.NetCDF4DataStore(file)).load()
+        store = xr.backends.NetCDF4DataStore(file)
+        return xr.open_dataset(store, engine=StoreBackendEntrypoint).load()
 
 
 class InlineChild:
