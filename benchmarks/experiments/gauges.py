@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from app.cli.options import progress, tell
+from app.cli.console import progress, tell
 from benchmarks.experiments.lab import Lab, difference, table
 from models.card import Curve, View
 from models.catalog import FALLBACK

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from app.cli.options import progress, tell
+from app.cli.console import progress, tell
 from models.training.run import Run
 from models.training.settings import Budget, Design, Recipe
 from rainfront.publishing import published

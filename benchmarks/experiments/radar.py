@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from app.cli.options import progress, tell
+from app.cli.console import progress, tell
 from benchmarks.experiments.lab import Lab, difference, table
 from models.card import Card, Fit, View
 from models.catalog import FALLBACK
