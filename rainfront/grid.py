@@ -10,11 +10,13 @@ from pyproj import CRS, Transformer
 from pyproj.exceptions import CRSError
 
 from rainfront.arrays import Floats, Integers, Mask
-from rainfront.earth import EARTH as EARTH
+from rainfront.earth import EARTH
 from rainfront.errors import InputError
 
 WGS84 = "EPSG:4326"
 MAX_CELLS = 50_000_000
+
+_LATTICE = 129
 
 
 @lru_cache(maxsize=64)
@@ -168,16 +170,14 @@ class Grid(BaseModel):
     def window(self, west: float, south: float, east: float, north: float) -> tuple[slice, slice]:
         """The smallest block of rows and columns that holds the grid's share of a lon/lat box."""
         width = east - west if east >= west else east - west + 360
-        # A lattice over the box finds a box smaller than a cell; one over the grid finds the
-        # grid in a box so large that the projection breaks down at its edges.
-        lattice = np.linspace(0, 1, 129)
-        lon, lat = np.meshgrid(west + width * lattice, south + (north - south) * lattice)
-        box_rows, box_columns, inside = self.cells_at(lon, lat)
+        # The block ends on the outline of the box, or else on the grid's own.
+        box_rows, box_columns, inside = self.cells_at(*self._outline(west, south, width, north))
         rows, columns = np.meshgrid(
-            np.round(lattice * (self.rows - 1)), np.round(lattice * (self.columns - 1))
+            *(np.linspace(0, count - 1, min(count, _LATTICE)).round() for count in self.shape)
         )
         own_lon, own_lat = self.lon_lat(rows, columns)
-        in_box = ((own_lon - west) % 360 <= width) & (own_lat >= south) & (own_lat <= north)
+        with np.errstate(invalid="ignore"):  # cells off the Earth
+            in_box = ((own_lon - west) % 360 <= width) & (own_lat >= south) & (own_lat <= north)
         hit_rows = np.concatenate([box_rows[inside], rows[in_box]])
         hit_columns = np.concatenate([box_columns[inside], columns[in_box]])
         if not hit_rows.size:
@@ -186,6 +186,20 @@ class Grid(BaseModel):
             slice(int(hit_rows.min()), int(hit_rows.max()) + 1),
             slice(int(hit_columns.min()), int(hit_columns.max()) + 1),
         )
+
+    def _outline(self, west: float, south: float, width: float, north: float) -> Floats:
+        """(lon or lat, point) along a box's edges, close together wherever the grid may be."""
+        own_west, own_south, own_east, own_north = self.bbox()
+        fine, coarse = np.linspace(0, 1, 2 * sum(self.shape)), np.linspace(0, 1, _LATTICE)
+        with np.errstate(invalid="ignore"):  # a grid that reaches off the Earth has no bbox
+            own_lon = own_west + ((own_east - own_west) % 360 or 360) * fine
+            eastward = np.r_[width * coarse, (own_lon - west) % 360]
+            lat = np.r_[
+                south + (north - south) * coarse, own_south + (own_north - own_south) * fine
+            ]
+        lon, lat = west + eastward[eastward <= width], lat[(lat >= south) & (lat <= north)]
+        edges = (lon, south), (lon, north), (west, lat), (west + width, lat)
+        return np.hstack([np.broadcast_arrays(*edge) for edge in edges])
 
     def crop(self, rows: slice, columns: slice) -> "Grid":
         x, y = self.x[columns], self.y[rows]
