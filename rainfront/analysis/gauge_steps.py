@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
 
 import numpy as np
 
@@ -11,13 +10,15 @@ from rainfront.analysis import merging
 from rainfront.analysis.observed import Observed, ScanRef
 from rainfront.arrays import Floats
 from rainfront.domain import Domain
+from rainfront.gauges.caching import NetworkCache
 from rainfront.gauges.minutes import Minutes, by_minute
 from rainfront.grid import Grid
 from rainfront.observations import Station
 from rainfront.times import MINUTE_S, Time
 
 _FILL_CONTEXT_S = quality.FILL_CONTEXT_MIN * MINUTE_S
-_MOST_SAMPLED_SCANS = 1000
+# Or more, where the look-back over a mosaic of many radars holds more.
+_SAMPLED_SCANS_KEPT = 1000
 
 
 def context_s(domain: Domain) -> tuple[int, int]:
@@ -98,7 +99,7 @@ def _radar_at_gauges(grid: Grid, observed: Observed, gauges: Minutes) -> Minutes
         rows = slice(*gauges.rows_until(ends).clip(0))
         total_mm_h[rows] += np.nan_to_num(sampled[ref])
         scans[rows] += np.isfinite(sampled[ref])
-    for oldest in list(sampled)[:-_MOST_SAMPLED_SCANS]:
+    for oldest in list(sampled)[: -max(_SAMPLED_SCANS_KEPT, 2 * len(refs))]:
         del sampled[oldest]
     with np.errstate(invalid="ignore"):
         return replace(gauges, amounts_mm=(total_mm_h / scans / 60).astype(np.float32))
@@ -111,7 +112,7 @@ def _sample(grid: Grid, observed: Observed, ref: ScanRef) -> Floats:
     return merging.at_stations(grid, observed.stations, scan.rates_mm_h)
 
 
-@lru_cache(maxsize=16)
+@NetworkCache
 def _samples_for(grid: Grid, stations: tuple[Station, ...]) -> dict[ScanRef, Floats]:
     """Kept, because each frame looks back over hours of scans."""
     return {}

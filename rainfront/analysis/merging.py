@@ -5,13 +5,13 @@ and the time that rain takes to fall. docs/data/analysis.md gives the method and
 """
 
 import math
-from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from rainfront.arrays import Floats, Integers, Mask
+from rainfront.gauges.caching import NetworkCache
 from rainfront.gauges.gridding import cell_tree, distance_weights, station_points_km
 from rainfront.grid import Grid
 from rainfront.observations import Station
@@ -101,6 +101,9 @@ class _Nodes:
         return fine[: self._grid.rows, : self._grid.columns].astype(np.float32, copy=False)
 
 
+_nodes_for = NetworkCache(_Nodes)
+
+
 def _weight(distance_km: Floats) -> Floats:
     return (1 - (distance_km / _RADIUS_KM) ** 2) ** 2 / (1 + (distance_km / _SOFTENING_KM) ** 2)
 
@@ -136,11 +139,6 @@ def _corrected(
     return np.minimum(fitted_mm_h, highest * radar_mm_h + missed_mm_h)
 
 
-@lru_cache(maxsize=32)
-def _nodes_for(grid: Grid, stations: tuple[Station, ...]) -> _Nodes:
-    return _Nodes(grid, stations)
-
-
-@lru_cache(maxsize=32)
+@NetworkCache
 def _cells_of(grid: Grid, stations: tuple[Station, ...]) -> tuple[Integers, Integers, Mask]:
     return grid.cells_at([each.lon for each in stations], [each.lat for each in stations])

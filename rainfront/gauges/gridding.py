@@ -4,7 +4,6 @@ docs/data/analysis.md shows the leave-one-out errors by which the constants were
 """
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,8 +12,8 @@ from scipy.spatial import KDTree
 
 from rainfront.arrays import Floats
 from rainfront.earth import EARTH_RADIUS_KM, earth_centred_km
-from rainfront.earth import KM_PER_DEGREE as KM_PER_DEGREE
 from rainfront.errors import TooLargeError
+from rainfront.gauges.caching import NetworkCache
 from rainfront.grid import Grid
 from rainfront.observations import Station
 
@@ -84,9 +83,7 @@ class Gridder:
         return sums.T.astype(np.float32, order="C").reshape(*values.shape[:-1], *self._shape)
 
 
-@lru_cache(maxsize=32)
-def gridder_for(grid: Grid, stations: tuple[Station, ...], reach_km: float) -> Gridder:
-    return Gridder(grid, stations, reach_km)
+gridder_for = NetworkCache(Gridder)
 
 
 def distance_weights(

@@ -1,14 +1,17 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from rainfront.analysis.framing import ticks_touched
+from rainfront.analysis.gauge_steps import GaugeSteps
 from rainfront.analysis.observed import fit_scan
 from rainfront.domain import make_domain
 from rainfront.grid import Grid
 from rainfront.observations import Readings, Scan, Station
-from tests.framed import make_frames, station_rates
+from tests.framed import InMemory, make_frames, station_rates
 from tests.rain_files import NOON
 
 GRID = Grid(x_first=106, y_first=26, dx=0.05, dy=0.05, columns=3, rows=2)
@@ -121,3 +124,29 @@ def test_a_gap_is_filled_from_the_minutes_after_it_only_as_the_frame_settles():
         for final in (False, True)
     )
     assert first.rates_mm_h[0, 0] == 6 < settled.rates_mm_h[0, 0]
+
+
+def test_a_gauge_that_is_wet_for_hours_among_dry_ones_leaves_no_lasting_spot():
+    stations = tuple(Station(str(n), 26 + n // 3 / 20, 106 + n % 3 / 20) for n in range(6))
+    minute, station = (each.ravel() for each in np.indices((240, len(stations))))
+    amounts_mm = (station == 0) * np.random.default_rng(0).uniform(0.1, 0.5, len(minute))
+    gauged = Readings(stations, station, NOON + 60 * (minute + 1), amounts_mm, 1 + 0 * minute)
+    domain = make_domain("test", grid=GRID)
+    frames = list(make_frames(domain, domain.ticks(NOON, NOON + 240 * 60), gauged, []))
+    assert frames[0].rates_mm_h[0, 0] > 5
+    np.testing.assert_array_equal([frame.rates_mm_h for frame in frames[30:]], np.zeros((10, 2, 3)))
+
+
+def test_a_cell_200_km_from_any_gauge_is_unknown_though_all_gauges_are_dry():
+    domain = make_domain("test", grid=GRID.model_copy(update={"columns": 43}))
+    (frame,) = make_frames(domain, HOUR[:1], readings([(0, 6, 0, 6), (1, 6, 0, 6)]), [])
+    np.testing.assert_array_equal(frame.rates_mm_h[0, [0, -1]], [0, np.nan])
+
+
+def test_the_scans_of_many_radars_are_sampled_at_the_gauges_only_once(monkeypatch):
+    scans = [replace(scan(360 * n, 1, 360), source=str(k)) for n in range(1, 41) for k in range(30)]
+    observed, reads = InMemory(readings([(0, 6, 0, 6)]), scans), []
+    monkeypatch.setattr(observed, "scan", lambda ref: reads.append(ref) or scans[ref.key[1]])
+    for _ in range(2):
+        GaugeSteps(DOMAIN, observed, scans[-1].time, scans[-1].time)
+    assert len(reads) == len(scans)
