@@ -140,6 +140,11 @@ def add_grid(file: Dataset, grid: Grid) -> None:
 
 
 def _axes(grid: Grid) -> dict[str, dict[str, str]]:
+    if grid.is_geographic and grid.projection.is_derived:  # degrees about a rotated pole
+        return {
+            "y": {"standard_name": "grid_latitude", "units": "degrees", "axis": "Y"},
+            "x": {"standard_name": "grid_longitude", "units": "degrees", "axis": "X"},
+        }
     if grid.is_geographic:
         return {
             "lat": {"standard_name": "latitude", "units": "degrees_north", "axis": "Y"},

@@ -154,6 +154,30 @@ def test_a_scan_reads_back_the_same(grid, period_s, tmp_path):
     np.testing.assert_allclose(back.grid.lon_lat(*cells), grid.lon_lat(*cells), atol=1e-7)
 
 
+@pytest.mark.parametrize(
+    "crs",
+    [
+        "+proj=ob_tran +o_proj=longlat +o_lat_p=40 +o_lon_p=0 +lon_0=10 +ellps=WGS84",
+        CRS.from_cf(
+            {
+                "grid_mapping_name": "rotated_latitude_longitude",
+                "grid_north_pole_latitude": 40,
+                "grid_north_pole_longitude": -170,
+            }
+        ).to_wkt(),
+    ],
+    ids=["proj", "cf"],
+)
+def test_degrees_about_a_rotated_pole_are_not_given_as_latitude_and_longitude(crs, tmp_path):
+    grid = Grid(crs=crs, x_first=0, y_first=0, dx=0.02, dy=0.02, columns=5, rows=4)
+    (path := tmp_path / "s.nc").write_bytes(scan_bytes(Scan(grid, NOON, 300, np.ones(grid.shape))))
+    file = xr.load_dataset(path)
+    assert (file.y.standard_name, file.x.standard_name) == ("grid_latitude", "grid_longitude")
+    assert file.crs.grid_mapping_name == "rotated_latitude_longitude"
+    with open_source(path) as source:
+        assert source.grid.centre(0, 0) == pytest.approx((10, 50))
+
+
 def test_hourly_totals_sum_the_known_steps(tmp_path):
     forecast = forecast_on(LON_LAT)
     rates = forecast.frames.rates_mm_h

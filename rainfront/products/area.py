@@ -1,1 +1,0 @@
-from rainfront.products.series.area import *  # noqa: F403

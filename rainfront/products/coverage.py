@@ -1,1 +1,0 @@
-from rainfront.products.series.coverage import *  # noqa: F403

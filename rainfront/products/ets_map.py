@@ -1,1 +1,0 @@
-from rainfront.products.netcdf.ets_map import *  # noqa: F403

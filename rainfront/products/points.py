@@ -1,1 +1,0 @@
-from rainfront.products.series.many_points import *  # noqa: F403

@@ -1,1 +1,0 @@
-from rainfront.products.series.json_text import *  # noqa: F403

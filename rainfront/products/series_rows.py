@@ -1,1 +1,0 @@
-from rainfront.products.series.csv_rows import *  # noqa: F403

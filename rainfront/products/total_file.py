@@ -1,1 +1,0 @@
-from rainfront.products.netcdf import *  # noqa: F403
