@@ -119,7 +119,6 @@ def _peaks(values: Floats, patch: Integers, count: int) -> Floats:
 
 def _means(values: Floats, patch: Integers, count: int) -> Floats:
     known = ~np.isnan(values)
+    totals, cells = (np.bincount(patch[known], each, count) for each in (values[known], None))
     with np.errstate(invalid="ignore"):
-        return np.bincount(patch[known], values[known], count) / np.bincount(
-            patch[known], None, count
-        )
+        return totals / cells

@@ -1,5 +1,6 @@
 """The folder of an evaluation: CSV tables, ETS maps and the report."""
 
+import csv
 import os
 import re
 from collections.abc import Iterable, Sequence
@@ -14,9 +15,10 @@ from rainfront.times import format_time
 from rainfront.verification import fss_rows, score_rows, spectrum_rows
 
 REPORT = "report.html"
+_SUMMARY = "summary.csv"
 _SIGNATURE = b'<meta name="generator" content="rainfront evaluate">'
 _TABLES = {
-    "summary.csv": Evaluation.summary_rows,
+    _SUMMARY: Evaluation.summary_rows,
     "scores.csv": lambda evaluation: evaluation.rows(score_rows),
     "fss.csv": lambda evaluation: evaluation.rows(fss_rows),
     "spectra.csv": lambda evaluation: evaluation.rows(spectrum_rows),
@@ -84,15 +86,26 @@ def _write_files(evaluation: Evaluation, input_names: Sequence[str], folder: Pat
                 "first_issue_time": format_time(evaluation.first_issue_time),
                 "last_issue_time": format_time(evaluation.last_issue_time),
             }
-            name = re.sub(r"[^\w.-]", "_", model)
-            write_ets_map(scored.ets_map, folder / f"ets_map_{name}.nc", about)
+            write_ets_map(scored.ets_map, folder / _map_name(model), about)
     # A file's name need not be valid Unicode.
     (folder / REPORT).write_text(report_html(evaluation, input_names), "utf-8", "replace")
 
 
+def _map_name(model: str) -> str:
+    return re.sub(r"[^\w.-]", "_", f"ets_map_{model}.nc")
+
+
+def _earlier_maps(folder: Path) -> list[str]:
+    """Those of the models in the summary. Any other is one that the user has put aside."""
+    if not (summary := folder / _SUMMARY).is_file():
+        return []
+    with summary.open(encoding="utf-8", errors="replace", newline="") as file:
+        return [_map_name(row.get("model", "")) for row in csv.DictReader(file)]
+
+
 def _replace_files(draft: Path, folder: Path) -> None:
-    for old in _our_names_in(folder):
-        if not (draft / old.name).exists():
-            old.unlink()
+    for name in {*_TABLES, *_earlier_maps(folder)}:
+        if not (draft / name).exists():
+            (folder / name).unlink(missing_ok=True)
     for new in _our_names_in(draft):
         new.replace(folder / new.name)

@@ -113,8 +113,6 @@ def shown(value: float | None, form: str = "z.3f") -> str:
 
 def _object_rows(mode: Mode) -> Iterator[Row]:
     unmatched = dict.fromkeys(Match.__annotations__)
-    for kind, objects in (("forecast", mode.forecast), ("observed", mode.observed)):
-        matches = {getattr(match, f"{kind}_number"): asdict(match) for match in mode.matches}
-        for rain in objects:
-            row = {"lead_min": mode.lead_min, "kind": kind} | rain.attributes()
-            yield row | matches.get(rain.number, unmatched)
+    for kind, rain, match in mode.objects():
+        row = {"lead_min": mode.lead_min, "kind": kind} | rain.attributes()
+        yield row | (asdict(match) if match else unmatched)

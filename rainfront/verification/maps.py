@@ -91,10 +91,8 @@ class EtsMap:
         lead_min, threshold_mm = self.leads_min[lead], self.thresholds_mm[threshold]
         total = np.zeros(self.grid.shape)
         for layer, counts in self.layers.items():
-            if (layer.name, layer.lead_min) == (
-                name,
-                lead_min,
-            ) and threshold_mm in layer.thresholds_mm:
+            is_wanted = layer.name == name and layer.lead_min == lead_min
+            if is_wanted and threshold_mm in layer.thresholds_mm:
                 total += counts
         return total
 

@@ -1,6 +1,7 @@
 """MODE: forecast rain objects matched with observed ones."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -42,6 +43,13 @@ class Mode:
     observed: list[RainObject]
     matches: list[Match]
 
+    def objects(self) -> Iterator[tuple[str, RainObject, Match | None]]:
+        """Each object, after its kind ("forecast" or "observed") and before its match."""
+        for kind, objects in (("forecast", self.forecast), ("observed", self.observed)):
+            matches = {getattr(match, f"{kind}_number"): match for match in self.matches}
+            for rain in objects:
+                yield kind, rain, matches.get(rain.number)
+
 
 def mode_objects(
     forecast: Forecast, truth: Truth, settings: VerifySettings, *, lead_min: int = 60
@@ -68,13 +76,10 @@ def mode_objects(
 def mode_features(mode: Mode) -> list[dict[str, Any]]:
     """GeoJSON features whose `kind` is "forecast", "observed" or, where unobserved, "unknown"."""
     features = []
-    for kind, objects in (("forecast", mode.forecast), ("observed", mode.observed)):
-        matches = {getattr(match, f"{kind}_number"): asdict(match) for match in mode.matches}
-        for rain in objects:
-            properties = {"kind": kind} | rain.attributes()
-            properties["match"] = matches.get(rain.number)
-            rows, columns, mask = _cropped(rain)
-            features.append(_feature(mode.grid.crop(rows, columns), mask, properties))
+    for kind, rain, match in mode.objects():
+        properties = {"kind": kind, **rain.attributes(), "match": match and asdict(match)}
+        rows, columns, mask = _cropped(rain)
+        features.append(_feature(mode.grid.crop(rows, columns), mask, properties))
     if not mode.known.all():
         features.append(_feature(mode.grid, ~mode.known, {"kind": "unknown"}))
     return features

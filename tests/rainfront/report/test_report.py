@@ -143,13 +143,13 @@ def test_probabilities_get_a_reliability_diagram(dry, tmp_path):
 def test_a_second_run_replaces_only_the_files_of_the_first(dry, tmp_path):
     out = tmp_path / "out"
     write_folder(dry, ["first.nc"], out)
-    for name in ("notes.txt", "mode.csv", "ets_map_older.nc"):
+    for name in ("notes.txt", "mode.csv", "ets_map_june.nc"):
         (out / name).write_text("x")
     check_folder(out, [])
-    write_folder(dry, ["second.nc"], out)
-    assert {"notes.txt", "mode.csv", "ets_map_older.nc"} & {p.name for p in out.iterdir()} == {
-        "notes.txt"
-    }
+    assert (out / "ets_map_persistence.nc").exists()
+    write_folder(replace(dry, models={"flow": dry.models["optical-flow"]}), ["second.nc"], out)
+    assert {path.name for path in out.glob("ets_map_*")} == {"ets_map_flow.nc", "ets_map_june.nc"}
+    assert ((out / "notes.txt").exists(), (out / "mode.csv").exists()) == (True, False)
     assert "second.nc" in (out / "report.html").read_text("utf-8")
     with pytest.raises(InputError, match="also inputs"):
         check_folder(out, [out / "scores.csv"])
