@@ -13,11 +13,10 @@ from pydantic import Field, JsonValue, PositiveFloat, PositiveInt, ValidationErr
 
 from models.architectures import Sizes
 from rainfront.arrays import Floats
-from rainfront.domain import describe_invalid
 from rainfront.errors import InputError
 from rainfront.frames import MAX_RATE_MM_H, Frames, ObservedBy
-from rainfront.products.publishing import published
-from rainfront.section import Section
+from rainfront.publishing import published
+from rainfront.section import Section, describe_invalid
 
 CARD_FILE = "card.json"
 ONNX_FILE = "model.onnx"

@@ -12,8 +12,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from app.cli.candidates import enter
+from app.cli.console import progress, tell
 from app.cli.inputs import Setup, check_step
-from app.cli.options import ConfigOption, DomainOption, StepOption, expand_inputs, progress, tell
+from app.cli.options import ConfigOption, DomainOption, StepOption
+from app.cli.paths import expand_inputs
 from rainfront.errors import InputError, RainfrontError
 
 if TYPE_CHECKING:

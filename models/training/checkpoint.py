@@ -12,7 +12,7 @@ from torch import Tensor
 from models.card import ONNX_FILE, Card, read_onnx
 from models.networks import Network
 from rainfront.errors import InputError
-from rainfront.products.publishing import published
+from rainfront.publishing import published
 
 _NOISE = 0.01
 

@@ -18,7 +18,7 @@ from rainfront.errors import InputError
 from rainfront.frames import WET_MM_H, Frame, Frames, ObservedBy
 from rainfront.grid import Grid
 from rainfront.precision import from_codes, to_codes
-from rainfront.products.publishing import published
+from rainfront.publishing import published
 from rainfront.times import MINUTE_S, Time
 
 _INDEX = np.dtype([("time", "<i8"), ("slot", "<i4"), ("wet_share", "<f4")])

@@ -13,7 +13,7 @@ from models.training.selection import WET_SHARE, Windows
 from models.training.settings import Recipe
 from rainfront.arrays import Floats
 from rainfront.frames import WET_MM_H
-from rainfront.products.publishing import published
+from rainfront.publishing import published
 
 
 class Batch(NamedTuple):
