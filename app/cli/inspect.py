@@ -1,14 +1,17 @@
-"""`rainfront inspect`: what a file holds, or what reading it needs."""
+"""`rainfront inspect`: what files hold, or what reading them needs."""
 
 import json
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias
 
 import typer
 
+from app.cli.console import tell
 from app.cli.inputs import Setup
-from app.cli.options import ConfigOption, DomainOption, SourceOption
+from app.cli.options import ConfigOption, DomainOption, Inputs, SourceOption
+from app.cli.paths import expand_inputs
 from rainfront.errors import InputError
 
 _Lines: TypeAlias = Iterator[tuple[str, str]]  # each a label and its text
@@ -16,29 +19,46 @@ _ALL_UNKNOWN = "unknown: every value is missing"
 
 
 def inspect(
-    file: Annotated[Path, typer.Argument(help="A radar or gauge file.")],
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    inputs: Inputs,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print one JSON object for each file.")
+    ] = False,
     config: ConfigOption = None,
     domain: DomainOption = None,
     source: SourceOption = None,
 ) -> None:
-    """Say what a file holds, as read before any cap or cleaning, or what reading it needs."""
+    """Say what files hold, as read before any cap or cleaning, or what reading them needs."""
     from rainfront.readers.inspection import facts_of
     from rainfront.readers.opening import open_source
 
-    settings = Setup(config, domain, source).read_settings(file)
-    try:
-        with open_source(file, settings, file_name=file.name) as opened:
-            facts = facts_of(opened)
-    except InputError as error:
-        raise InputError(f"{file}: {error}") from None
-    if as_json:
-        print(json.dumps(facts, indent=2, allow_nan=False))
-        return
-    lines = _gauge_lines(facts) if facts["kind"] == "stations" else _radar_lines(facts)
-    for label, text in [*_common_lines(facts), *lines, *_trouble_lines(facts)]:
+    setup, paths = Setup(config, domain, source), expand_inputs(inputs)
+    is_one = list(map(Path, inputs)) == paths[:1]  # a folder's output has one shape at any size
+    show = partial(_print_json if as_json else _print_lines, is_one=is_one)
+    unread = 0
+    for path in paths:
+        settings = setup.read_settings(path)
+        try:
+            with open_source(path, settings, file_name=path.name) as opened:
+                show(path, facts_of(opened))
+        except InputError as error:
+            tell(f"{path}: {error}")
+            unread += 1
+    if unread:
+        raise typer.Exit(2)
+
+
+def _print_json(path: Path, facts: dict[str, Any], *, is_one: bool) -> None:
+    print(json.dumps({"file": str(path), **facts}, indent=2 if is_one else None, allow_nan=False))
+
+
+def _print_lines(path: Path, facts: dict[str, Any], *, is_one: bool) -> None:
+    of_kind = _gauge_lines(facts) if facts["kind"] == "stations" else _radar_lines(facts)
+    lines = [*_common_lines(facts), *of_kind, *_trouble_lines(facts)]
+    for label, text in lines if is_one else [("file", str(path)), *lines]:
         # A file's own text must not steer the terminal.
         print(f"{label:10}{text if text.isprintable() else repr(text)}")
+    if not is_one:
+        print()
 
 
 def _common_lines(facts: dict[str, Any]) -> _Lines:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
+from tests.commands import run_main
 from tests.radar_files import odim_sweep, odim_volume
 from tests.rain_files import NOON, as_datetimes, gauge_file, radar_file, steady_rows
 from tests.support import real_data
@@ -96,6 +97,19 @@ def test_wet_dry_and_unknown_scans_differ(rainfront, rate_mm_h, shown, maximum):
     assert lines["maximum"].startswith(shown) and lines["grid"] == "4 x 6 cells of 1 x 1 km"
     assert lines["no data"] == ("100.0%" if maximum is None else "0.0%")
     assert json.loads(rainfront("inspect r.nc --json"))["max_rate_mm_h"] == maximum
+
+
+def test_a_folder_is_inspected_file_by_file_past_a_bad_one(rainfront, monkeypatch, capsys):
+    Path("in").mkdir()
+    radar_file("in/b.nc", [NOON], [7])
+    assert labelled(rainfront("inspect in"))["file"] == "in/b.nc"
+    Path("in/a.txt").write_text("")
+    gauge_file(Path("in/c.csv"), steady_rows([1, 2], 0.5))
+    output = run_main(["inspect", "in", "--json"], 2, monkeypatch, capsys)
+    radar, gauges = map(json.loads, output.out.splitlines())
+    assert (radar["file"], radar["max_rate_mm_h"]) == ("in/b.nc", 7)
+    assert (gauges["file"], gauges["total_mm"]) == ("in/c.csv", 4)
+    assert output.err == "rainfront: in/a.txt: the file is empty\n"
 
 
 def test_gauges_with_no_value_have_no_total(rainfront):
