@@ -57,7 +57,13 @@ def load_domains(path: Path | None) -> dict[str, Domain]:
 
 
 def domain_toml(domain: Domain) -> str:
-    table = domain.model_dump(mode="json", exclude={"name", "sources"}, exclude_none=True)
+    """Tables that set nothing are left out, so that a user can add them as the manual shows."""
+    untouched = {
+        key
+        for key, value in domain
+        if isinstance(value, Section) and value == Domain.model_fields[key].default
+    }
+    table = domain.model_dump(mode="json", exclude={"name", *untouched}, exclude_none=True)
     table["sources"] = {
         name: {"kind": source.kind, **source.model_dump(mode="json", exclude_defaults=True)}
         for name, source in domain.sources.items()
