@@ -13,6 +13,7 @@ from rainfront.times import DAY_S, MINUTE_S, Time, format_time, parse_time
 
 if TYPE_CHECKING:
     from rainfront.archive.frames import ArchiveFrames
+    from rainfront.archive.grid_fitting import Resolution
     from rainfront.archive.stream import Archive
     from rainfront.config import Config
     from rainfront.domain import Domain
@@ -71,15 +72,25 @@ class Setup:
     def on_domain(self, paths: list[Path]) -> Iterator[tuple["Archive", "Domain"]]:
         """The files, with the named domain or else one that fits them."""
         from rainfront.archive.fitting import adjust_domain, fit_domain
-        from rainfront.archive.grid_fitting import parse_resolution
 
         check_step(self.step_min)
-        cells = None if self.resolution is None else parse_resolution(self.resolution)
+        cells = self._cells()
         with self.archive(paths) as archive:
             if named := self.named_domain:
                 yield archive, adjust_domain(named, resolution=cells, step_min=self.step_min)
             else:
                 yield archive, fit_domain(archive, resolution=cells, step_min=self.step_min)
+
+    def new_domain(self, paths: list[Path], name: str) -> "Domain":
+        """One that fits the files, with the sections that read them."""
+        from rainfront.archive.fitting import fit_domain, fit_sources
+
+        check_step(self.step_min)
+        cells = self._cells()
+        with self.archive(paths) as archive:
+            domain = fit_domain(archive, name, resolution=cells, step_min=self.step_min)
+            sources = fit_sources(archive, self.sources, self.read_settings)
+        return domain.model_copy(update={"sources": sources})
 
     @contextmanager
     def frames(self, paths: list[Path]) -> Iterator["ArchiveFrames"]:
@@ -88,6 +99,11 @@ class Setup:
         with self.on_domain(paths) as opened:
             yield (observed := ArchiveFrames(*opened))
         tell_notes(observed)
+
+    def _cells(self) -> "Resolution | None":
+        from rainfront.archive.grid_fitting import parse_resolution
+
+        return None if self.resolution is None else parse_resolution(self.resolution)
 
     @cached_property
     def _config(self) -> "Config":

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.cli.console import progress, tell, tracked
-from app.cli.inputs import Setup, check_step, issue_times_for, wanted_times
+from app.cli.inputs import Setup, issue_times_for, wanted_times
 from app.cli.options import (
     ConfigOption,
     DomainOption,
@@ -48,28 +48,25 @@ def init(
     config: Annotated[
         Path | None, typer.Option(help="A TOML file of [sources.NAME] sections, to read them by.")
     ] = None,
+    domain: Annotated[
+        str | None, typer.Option(help="Whose sections to use, if --config has several domains.")
+    ] = None,
     source: SourceOption = None,
     resolution: ResolutionOption = None,
     step: StepOption = None,
 ) -> None:
     """Write a domain that fits some sample files."""
-    from rainfront.archive.fitting import fit_domain
-    from rainfront.archive.grid_fitting import parse_resolution
     from rainfront.config import domain_toml
     from rainfront.publishing import published
 
     check_output(out, [".toml"], [])
     if out.exists():
         raise InputError(f"--out {out}: exists already; remove it or write somewhere else")
-    check_step(step)
-    cells = None if resolution is None else parse_resolution(resolution)
-    setup = Setup(config, source=source)
-    with setup.archive(expand_inputs(samples)) as archive:
-        domain = fit_domain(archive, name, resolution=cells, step_min=step)
-    domain = domain.model_copy(update={"replay": replay, "sources": setup.sources})
+    setup = Setup(config, domain, source, resolution, step)
+    fitted = setup.new_domain(expand_inputs(samples), name).model_copy(update={"replay": replay})
     with published(out) as draft:
-        draft.write_text(domain_toml(domain), "utf-8")
-    print(f"{out}: domain {name}, {_describe(domain)}")
+        draft.write_text(domain_toml(fitted), "utf-8")
+    print(f"{out}: domain {name}, {_describe(fitted)}")
 
 
 def grid(
@@ -95,7 +92,7 @@ def grid(
 
 def forecast(
     inputs: Inputs,
-    out: Annotated[Path, typer.Option(help=f"The {' or '.join(FORECAST_WRITERS)} file to write.")],
+    out: Annotated[Path, typer.Option(help=f"The file to write: {', '.join(FORECAST_WRITERS)}.")],
     model: ModelOption = None,
     at: Annotated[
         str | None, typer.Option(help="The issue time, in ISO 8601. Default: the latest.")

@@ -30,6 +30,7 @@ class GaugeFile:
     path: Path
     times: Integers
     stations: tuple[Station, ...]
+    day_first: bool | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,4 +124,4 @@ def _describe(path: Path, source: GaugeSource | GridSource) -> InputFile:
     if isinstance(source, GridSource):
         return GridFile(path, source.times, source.grid, source.period_s)
     source.read(int(source.times[0]) - 1, int(source.times[0]))  # refuses what cannot be used
-    return GaugeFile(path, source.times, source.stations)
+    return GaugeFile(path, source.times, source.stations, source.day_first)

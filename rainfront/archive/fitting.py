@@ -1,11 +1,12 @@
 """The domain that fits an archive: its grid, its step and the periods of its observations."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from rainfront.archive.files import SettingsFor
 from rainfront.archive.grid_fitting import Resolution, covering, fit_network, with_resolution
 from rainfront.archive.stream import Archive
 from rainfront.arrays import Integers
@@ -13,6 +14,7 @@ from rainfront.domain import MAX_PERIOD_MIN, Domain, make_domain
 from rainfront.errors import InputError
 from rainfront.grid import Grid
 from rainfront.readers.section_hint import needs_station_setting
+from rainfront.readers.settings import UNAIDED, Source
 from rainfront.spacing import (
     commonest,
     is_shortest_gap_of_all,
@@ -77,6 +79,27 @@ def adjust_domain(
             "radar": {"period_min": domain.radar.period_min or domain.step_min},
         }
     return make_domain(**settings)
+
+
+def fit_sources(
+    archive: Archive, sources: dict[str, Source], settings_for: SettingsFor
+) -> dict[str, Source]:
+    """The sections, each with the order of day and month that its samples show.
+
+    A live feed's files cannot show it from the 1st to the 12th of a month, and would be refused.
+    """
+    orders: dict[Source, set[bool]] = defaultdict(set)
+    for file in archive.gauge_files:
+        if file.day_first is not None:
+            orders[settings_for(file.path).stations].add(file.day_first)
+    has_default = any(each.kind == "stations" and not each.files for each in sources.values())
+    if UNAIDED.stations in orders and not has_default:
+        sources = {"stations": UNAIDED.stations} | sources
+    return sources | {
+        name: section.model_copy(update={"day_first": orders[section].pop()})
+        for name, section in sources.items()
+        if len(orders[section]) == 1
+    }
 
 
 def _radar_grid(archive: Archive) -> Grid:

@@ -40,10 +40,10 @@ class Archive:
     def __init__(self, files: ArchiveFiles, warn: Warn) -> None:
         self.warn = warn
         self._files = files
-        self._gauge_files = [file for file in files.files if isinstance(file, GaugeFile)]
-        self._sites = same_sites((), (s for file in self._gauge_files for s in file.stations))
+        self.gauge_files = [file for file in files.files if isinstance(file, GaugeFile)]
+        self._sites = same_sites((), (s for file in self.gauge_files for s in file.stations))
         self.stations = tuple(sorted(set(self._sites.values())))
-        self.gauge_times = _union(file.times for file in self._gauge_files)
+        self.gauge_times = _union(file.times for file in self.gauge_files)
         self.scans = _index_scans([f for f in files.files if isinstance(f, GridFile)])
         self.times = _union(file.times for file in files.files)
 
@@ -119,7 +119,7 @@ class Archive:
     def _read_gauge_files(self, after: Time, until: Time) -> dict[GaugeFile, Readings]:
         parts = {
             file: self._files.read(file, lambda source: source.read(after, until))
-            for file in self._gauge_files
+            for file in self.gauge_files
             if file.times[0] <= until and file.times[-1] > after
         }
         return {file: part for file, part in parts.items() if part}

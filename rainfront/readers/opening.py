@@ -1,5 +1,6 @@
 """Open a file of rain. Its content decides how: uploads have no name."""
 
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -18,11 +19,19 @@ from rainfront.readers.stations.opening import open_stations
 
 _HEAD_BYTES = 512
 _MAX_PACKINGS = 2  # such as a zip that holds a gzip file
-_TAR_MARK = 257, b"ustar"
+# Or else these would be taken for text, and the user asked for its encoding or its columns.
 _NOT_READ = {
-    (b"\xd0\xcf\x11\xe0",): "an Excel or other Office file; save the table as CSV",
-    (b"\x89PNG", b"\xff\xd8\xff", b"GIF8"): "a picture; use the data that it was drawn from",
-    (b"%PDF-",): "a PDF document; save the table as CSV",
+    rb"\xd0\xcf\x11\xe0": "an Excel or other Office file; save the table as CSV",
+    rb"%PDF-": "a PDF document; save the table as CSV",
+    rb"\x89PNG|\xff\xd8\xff|GIF8": "a picture; use the data that it was drawn from",
+    rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|head|body|table|\?xml)\b": (
+        "a web page or XML; check that a download did not fail, or save the table as CSV"
+    ),
+    rb".{257}ustar(  )?\0": "a tar archive; unpack it and send each file by itself",
+    rb"\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a": (
+        "packed with xz, zstd, 7-Zip or RAR; unpack it, or pack it with gzip"
+    ),
+    rb"CDF\x05": "NetCDF of the kind CDF-5; convert it with nccopy -k nc4",
 }
 
 
@@ -54,10 +63,8 @@ def _unpack(path: Path, name: str | None, closing: ExitStack) -> tuple[Path, byt
             head = _read_head(path)
     if head.startswith(PACKED_SIGNATURES):
         raise InputError(f"compressed more than {_MAX_PACKINGS} times over")
-    if head.startswith(_TAR_MARK[1], _TAR_MARK[0]) and b"\0" in head:
-        raise InputError("a tar archive; unpack it and send each file by itself")
-    for signatures, what in _NOT_READ.items():
-        if head.startswith(signatures):
+    for signature, what in _NOT_READ.items():
+        if re.match(signature, head, re.DOTALL):
             raise InputError(f"unsupported format: {what}")
     return path, head, name
 

@@ -33,6 +33,7 @@ class GaugeSource(ABC):
     reading_count: int
     blanked: set[tuple[str, Time]]  # the readings so far that are NaN as their amount was rejected
     rejections: Rejections  # grows as the file is read
+    day_first: bool | None = None  # the order of its dates, if they are written like 13/02/2026
 
     @abstractmethod
     def read(self, after: Time, until: Time) -> Readings:

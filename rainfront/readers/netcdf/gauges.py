@@ -26,7 +26,7 @@ MAX_READINGS_AT_ONCE = 50_000_000
 _ID_NAMES = ("id", "station", "station_id", "station_name", "name")
 _MAX_ID_BYTES = 256
 _SUMMED_AT_ONCE = 1_000_000
-_SETTINGS_USED = ("files", "period_min", "time_marks", "unit")
+_SETTINGS_ALLOWED = ("files", "period_min", "time_marks", "unit", "day_first")
 
 
 def holds_stations(rain: Variable) -> bool:
@@ -129,7 +129,7 @@ class NetcdfGauges(GaugeSource):
 def _refuse_settings_for_tables(settings: StationSection) -> None:
     defaults = dict(StationSection())
     stated = [name for name, value in settings if value != defaults[name]]
-    if unused := [name for name in stated if name not in _SETTINGS_USED]:
+    if unused := [name for name in stated if name not in _SETTINGS_ALLOWED]:
         raise InputError(
             f"its section sets {', '.join(unused)}, which NetCDF cannot use; remove that, or "
             'limit the section to tables, as with files = "*.csv"'

@@ -87,6 +87,11 @@ def column_fault(found: Found, header: Sequence[str], settings: StationSection) 
             return f"no column {', '.join(map(quoted, columns))}, which columns.{role} names"
     lacks_rain = not found.get("rain") and settings.quantity != "tip"
     if "time" not in found:
+        if lacks_rain and {"station", "lat", "lon"} <= found.keys():
+            return (
+                "no column time or rain_mm; name them in columns.time and columns.rain, "
+                "or name the file in station_table if it only lists the stations"
+            )
         if lacks_rain and not settings.wide:
             return "no column time or rain_mm; name them in columns.time and columns.rain"
         return "no column time; name it in columns.time"

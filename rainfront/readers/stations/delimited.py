@@ -30,6 +30,11 @@ _MAX_HEADER_LENGTH = 100_000
 _MAX_SUBHEADER_LINES = 4
 _SAMPLE_LINES = 1000
 _DIGIT = re.compile(r"\d")
+_TIME_OF_DAY = re.compile(r"\d:\d\d")
+_ONE_LINE = (
+    "a single line, where a header line and rows were expected; "
+    "with curl, send a file with --data-binary, since -d drops its line ends"
+)
 _FIXED_WIDTH = (
     "its columns are set by position, not by a separator; "
     "fixed-width files are not read, so export it as CSV"
@@ -45,6 +50,8 @@ class _Layout(NamedTuple):
 
 def delimited_rows(text: str, settings: StationSection) -> Table:
     lines = split_lines(text)
+    if len(lines) == 1 and not settings.is_headerless and _TIME_OF_DAY.search(text):
+        raise InputError(_ONE_LINE)
     layout = _by_numbers(lines, settings) if settings.is_headerless else _by_header(lines, settings)
     heading = heading_of(layout.found, layout.header, settings)
     titles = (fields_of(line, layout.separator) for line in lines[: layout.skipped_lines])
@@ -87,14 +94,21 @@ def _by_header(lines: list[str], settings: StationSection) -> _Layout:
                     nearest, fault = len(found), lack
         if fault:
             raise InputError(fault + ". Fixed-width files are not read" * (separators == " "))
+    raise InputError(_why_no_header(lines, settings))
+
+
+def _why_no_header(lines: list[str], settings: StationSection) -> str:
+    """For text in which no line names a single one of the columns."""
+    if settings.wide or settings.columns.stated():
+        return str(column_fault({}, [], settings))
     if not any(separator in "".join(lines[-3:]) for separator in SEPARATORS[:-1]):
-        raise InputError(
+        return (
             "unsupported format, or no header line. Fixed-width files are not read; "
             "give the fields of a space-separated table by number in columns"
         )
-    raise InputError(
-        "unsupported format, or no header line with the columns time and rain_mm; "
-        "name or number them in columns.time and columns.rain"
+    return (
+        "unsupported format, or no header line with the columns time and rain_mm; name or number "
+        "them in columns.time and columns.rain, or set wide if each station has a column"
     )
 
 

@@ -100,14 +100,16 @@ class TableGauges(GaugeSource):
             join_rows(parts), _names(names, table.heading, settings), faults
         )
         texts = list(times.of_text)
-        stamps = parse_stamps(texts, settings.time_format)
+        stamps = parse_stamps(texts, settings.time_format, day_first=settings.day_first)
         rows = meaning.in_utc(rows, texts, stamps, table.heading, settings, faults)
         rows = meaning.in_mm(rows, self._unit, faults)
         if settings.time_marks == "start":
             rows = meaning.at_period_ends(rows, faults)
         if rows.blanked.all():
             raise self._nothing_left()
-        has_clock = any(stamp.has_clock for stamp in stamps if not isinstance(stamp, str))
+        readable = [stamp for stamp in stamps if not isinstance(stamp, str)]
+        self.day_first = next((s.day_first for s in readable if s.day_first is not None), None)
+        has_clock = any(stamp.has_clock for stamp in readable)
         if not has_clock and rows.period_min.max() <= MAX_PERIOD_MIN:
             self._needs.append(_NEEDS_CLOCK)
         if not (table.heading.has_stations or table.heading.station or settings.station):

@@ -59,9 +59,12 @@ class Stamp(NamedTuple):
     is_local: bool
     has_clock: bool = True
     is_iso: bool = False
+    day_first: bool | None = None  # the file's order, for a date with the year last
 
 
-def parse_stamps(texts: Sequence[str], time_format: str | None = None) -> list[Stamp | str]:
+def parse_stamps(
+    texts: Sequence[str], time_format: str | None = None, *, day_first: bool | None = None
+) -> list[Stamp | str]:
     """The stamp of each text of one file, or the reason why it has none.
 
     >>> [stamp.time for stamp in parse_stamps(["13/01/1970 00:00", "02/01/1970 1:00 AM"])]
@@ -71,19 +74,20 @@ def parse_stamps(texts: Sequence[str], time_format: str | None = None) -> list[S
     # Spreadsheets and loggers write the time 0010 as 10.
     if time_format.endswith(" %H%M") if time_format else any(map(_HHMM.search, texts)):
         texts = [_UNPADDED_HHMM.sub(lambda clock: clock[0].zfill(4), text) for text in texts]
-    day_first = None if time_format else _is_day_first(texts)
+    orders = set() if time_format else _day_orders(texts) | ({day_first} - {None})
+    day_first = orders.pop() if len(orders) == 1 else None
     return [_stamp_or_fault(text, time_format, day_first) for text in texts]
 
 
-def _is_day_first(texts: Sequence[str]) -> bool | None:
-    """A day past the 12th shows the order of the whole file; None if none does, or both ways."""
-    orders = set()
+def _day_orders(texts: Sequence[str]) -> set[bool | None]:
+    """Whether the day comes first, as the dates with a day past the 12th show it."""
+    orders: set[bool | None] = set()
     for text in texts:
         if parts := _YEAR_LAST.fullmatch(text.lower()):
             first, following = int(parts["first"]), int(parts["next"])
             if min(first, following) <= 12 < max(first, following) <= 31:
                 orders.add(first > 12)
-    return orders.pop() if len(orders) == 1 else None
+    return orders
 
 
 def _stamp_or_fault(text: str, time_format: str | None, day_first: bool | None) -> Stamp | str:
@@ -127,7 +131,8 @@ def _parse(text: str, day_first: bool | None) -> Stamp:
             fields = {name: value for name, value in parts.groupdict().items() if value}
             time = _midnight(fields, day_first) + _seconds_into_utc_day(fields)
             is_local = "utc" not in fields and "sign" not in fields
-            return Stamp(time, is_local, "hour" in fields, bool(iso and iso["dash"]))
+            order = day_first if "first" in fields else None
+            return Stamp(time, is_local, "hour" in fields, bool(iso and iso["dash"]), order)
     for start, fault in _UNREADABLE.items():
         if re.match(start, text):
             raise InputError(fault)
@@ -140,7 +145,9 @@ def _midnight(fields: dict[str, str], day_first: bool | None) -> Time:
         if max(first, following) > 12:
             day_first = first > 12
         if day_first is None and first != following:
-            raise InputError("has an ambiguous day/month order; set time_format")
+            raise InputError(
+                "has an ambiguous day/month order; set time_format, or day_first to true or false"
+            )
         day, month = (first, following) if day_first else (following, first)
     else:
         day, month = int(fields["day"]), _MONTHS.get(fields["month"]) or int(fields["month"])

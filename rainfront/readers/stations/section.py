@@ -59,6 +59,8 @@ class StationSection(SourceSection):
     json_keys: tuple[str, ...] = Field((), max_length=4)
 
     time_format: str | None = None
+    # For dates such as 01/02/2026, in a file that has no day past the 12th to show their order.
+    day_first: bool | None = None
     time_zone: str | None = None
     time_marks: Literal["end", "start"] = "end"
     # The time of all rows is on this line above them, in the fields that `columns.time` numbers.

@@ -6,8 +6,6 @@ from rainfront.errors import InputError, TooLargeError
 
 MAX_TEXT_BYTES = 256 * 2**20
 
-_HEAD_LENGTH = 16
-
 
 def read_bytes(path: Path) -> bytes:
     try:
@@ -20,12 +18,9 @@ def read_bytes(path: Path) -> bytes:
 
 def decode(content: bytes, encoding: str) -> str:
     try:
-        text = content.decode(encoding).removeprefix("\ufeff")
-        if "\0" not in text[:_HEAD_LENGTH]:
-            return text
+        return content.decode(encoding).removeprefix("\ufeff")
     except UnicodeError:
-        pass
-    raise InputError(
-        f"unsupported format, or text that is not {encoding.upper()}; "
-        'set encoding, such as "latin-1", "gbk" or "utf-16"'
-    )
+        raise InputError(
+            f"unsupported format, or text that is not {encoding.upper()}; "
+            'set encoding, such as "cp1252", "gbk" or "utf-16"'
+        ) from None

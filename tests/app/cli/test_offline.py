@@ -126,6 +126,37 @@ def test_init_writes_the_domain_that_the_other_commands_fit(run, tmp_path, sourc
     xr.testing.assert_identical(rates("fitted.nc"), rates("configured.nc"))
 
 
+@pytest.mark.parametrize("date", ["{day}/06/2026", "06/{day}/2026"])
+@pytest.mark.parametrize(
+    ("header", "option"), [("time", "--config s.toml"), ("time_utc", "")], ids=["section", "none"]
+)
+def test_init_keeps_the_order_of_day_and_month_for_early_in_a_month(
+    run, tmp_path, date, header, option
+):
+    (tmp_path / "s.toml").write_text('[sources.s]\nkind = "stations"\ntime_zone = "UTC"')
+    for day in "18", "02":
+        rows = (f"a,{date.format(day=day)} 12:{minute},26,106,1" for minute in (10, 20))
+        (tmp_path / day).write_text("\n".join([f"id,{header},lat,lon,rain_mm", *rows]))
+    run(f"init 18 {option} --out d.toml")
+    run("grid 02 --config d.toml --out g.nc")
+    assert rates("g.nc").time[-1] == np.datetime64("2026-06-02T12:20")
+
+
+def test_the_manuals_tables_can_be_added_to_what_init_writes(run, tmp_path):
+    run("init radar.nc --out d.toml")
+    with (tmp_path / "d.toml").open("a") as file:
+        file.write('\n[domains.default.alerts]\ncap_status = "Actual"\n')
+    assert load_domains(tmp_path / "d.toml")["default"].alerts.cap_status == "Actual"
+
+
+def test_init_takes_the_sections_of_one_of_several_domains(run, tmp_path):
+    (tmp_path / "two.toml").write_text("""
+        domains.a = { preset = "demo" }
+        domains.b = { preset = "demo", sources.own = { kind = "radar", zr_a = 300 } }""")
+    run("init radar.nc --config two.toml --domain b --out d.toml")
+    assert load_domains(tmp_path / "d.toml")["default"].sources["own"].zr_a == 300
+
+
 def test_a_preset_needs_no_config_and_options_change_cells_and_step(run):
     run("grid gauges.csv --domain guizhou --out g.nc")
     assert rates("g.nc").shape == (15, 41, 53)

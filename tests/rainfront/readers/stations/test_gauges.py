@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import lzma
 import math
 
 import pytest
@@ -60,6 +61,7 @@ SAVED_AS = {
     "quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
     "title": "sep=,\nRain by station, time and place\n\n" + CLEAN,
     "title in brackets": "[Export of June]\n" + CLEAN,
+    "title in angles": "<Export of June>\n" + CLEAN,
     "empty rows": CLEAN.replace("\n", "\n\n,,,,\n"),
     "trailing separators": CLEAN.replace("\n", ",,\n"),
     "extra column": "".join(f'id,{line},"two\nlines"\n' for line in CLEAN.splitlines()).replace(
@@ -161,7 +163,16 @@ def test_only_the_very_standard_names_make_a_time_utc(refusal):
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"), [(b"\xd0\xcf\x11\xe0\xa1\0", "as CSV"), (b"\x89PNG\r\n\0", "a picture")]
+    ("content", "cause"),
+    [
+        (b"\xd0\xcf\x11\xe0\xa1\0", "as CSV"),
+        (b"\x89PNG\r\n\0", "a picture"),
+        ("<html>502 Bad Gateway</html>", "a web page"),
+        ("\ufeff\r\n<!DOCTYPE HTML>", "a web page"),
+        (lzma.compress(CLEAN.encode()), "xz"),
+        (b"CDF\x05\0\0\0\xff", "nccopy"),
+    ],
+    ids=["xls", "png", "html", "doctype", "xz", "cdf5"],
 )
 def test_known_other_formats_are_not_blamed_on_the_encoding(refusal, content, cause):
     assert cause in (message := refusal(content)) and "encoding" not in message
@@ -250,6 +261,8 @@ def test_a_gauge_that_moves_is_another_station(read):
         (CLEAN.replace("lon", "lon,LAT"), "two columns are named lat"),
         (CLEAN.replace("2020-06-01T", "01/06/2020 "), "ambiguous day/month order"),
         (CLEAN.removeprefix(HEADER), "no header line"),
+        (CLEAN.replace("\n", ""), "--data-binary"),
+        ("station,lat,lon\n007,1,2", "station_table"),
         (json.dumps(ROWS)[:-20], "truncated or invalid JSON"),
         (json.dumps({"today": ROWS, "yesterday": ROWS}), "several lists"),
         (CLEAN.encode("utf-16"), "UTF-8"),

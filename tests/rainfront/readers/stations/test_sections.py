@@ -46,6 +46,9 @@ def series(header, *rows):
     ("text", "section"),
     [
         ("Date;Time;Rain (in)\n01.06.2020;12:00;0,1", {"time_format": "%d.%m.%Y %H:%M"}),
+        ("Date;Time;Rain (in)\n01.06.2020;12:00;0,1", {"day_first": True}),
+        ("Date,Time,Rain (in)\n6/1/2020,12:00 PM,0.1", {"day_first": False}),
+        (series("time,rain_mm", "12:00,2.54"), {"day_first": True}),
         ("Year,Month,Day,Hour,Minute,precip_mm\n2020,6,1,12,0,2.54", {}),
         ("date,time,RainIn\n2020-06-01,2020-06-01T12:00,0.1", {}),
         ('"Date Time, GMT-06:00",Rainfall [cm]\n2020-06-01 06:00,0.254', {}),
@@ -95,6 +98,9 @@ def test_one_reading_in_many_forms(opened, text, section):
         (series("time,rain (mm/h)", "12:00,1"), IN_UTC, "needs period_min"),
         (series("time,rain_mm", "12:00,1"), IN_UTC | {"time_marks": "start"}, "needs period_min"),
         (series("time,north,south", "12:00,1,2"), IN_MM, "set wide"),
+        (series("Data e ora,north,south", "12:00,1,2"), IN_MM, "set wide"),
+        (series("Data e ora,north", "12:00,1"), IN_MM | {"wide": True}, "no column time;"),
+        (series("Data,Pioggia", "12:00,1"), {"columns": {"time": "Dta"}}, "no column 'Dta'"),
         (series("time,kode,rain_mm", "12:00,x,1", "12:00,y,2"), IN_UTC, "columns.station"),
         (
             series("time,rain_mm", "02:30,1").replace("06-01", "03-29"),
@@ -163,6 +169,14 @@ def test_a_wide_table_with_a_station_table_beside_the_config(opened, tmp_path, t
     assert listed(source) == [("007", 0, 0.5, 1), ("North", 0, None, 1)]
     assert source.stations == (("007", 1.5, 2), ("North", 3, 4))
     assert "'spare' has no position" in source.rejections.listed[0].reason
+
+
+def test_dates_that_contradict_day_first_leave_the_unclear_ones_unread(opened):
+    source = opened(
+        "time,rain_mm\n06/12/2020 12:00,1\n06/13/2020 12:00,2", **IN_UTC, day_first=True
+    )
+    assert source.times.tolist() == [parse_time("2020-06-13T12:00")]
+    assert "ambiguous day/month" in source.rejections.listed[0].reason
 
 
 def test_rates_sampled_within_a_minute_do_not_add_up(opened):
