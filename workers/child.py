@@ -30,8 +30,9 @@ _PRELOADS = {
     "inference": "workers.inference.forecasting",
     "verify": "workers.verify.scoring",
 }
-# The lowest priority, so that scoring takes no processor time from a nowcast.
-_NICENESS = {"verify": 19}
+# Scoring gets a tenth of a core that a nowcast wants too. With less, it would overrun its
+# deadlines on a busy machine, and its shadows would be blamed.
+_NICENESS = {"verify": 10}
 
 _START_TIMEOUT_S = 120
 _SELF_STOP_MARGIN_S = 2
@@ -143,9 +144,9 @@ def _serve(
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, args=(scratch,), daemon=True).start()
-    if niceness and hasattr(os, "nice"):
-        os.nice(niceness)
     importlib.import_module(preload)
+    if niceness and hasattr(os, "nice"):  # only now, or a busy machine could hold up the start
+        os.nice(niceness)
     tempfile.tempdir = str(scratch)
     with contextlib.suppress(EOFError, OSError):  # the parent has gone
         pipe.send(True)

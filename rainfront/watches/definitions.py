@@ -18,8 +18,9 @@ from pydantic import (
     model_validator,
 )
 
-from rainfront.domain import Domain, describe_invalid
+from rainfront.domain import Domain
 from rainfront.errors import InputError, TooLargeError
+from rainfront.section import describe_invalid
 from rainfront.watches.areas import Geometry, Located, footprint, to_shape
 from rainfront.watches.rules import NOT_IN_ID, Rule, Rules
 
