@@ -1,5 +1,6 @@
 """Where the stations are whose rows do not say."""
 
+import unicodedata
 from functools import lru_cache
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from rainfront.readers.stations.delimited import (
     records,
     split_lines,
 )
-from rainfront.readers.stations.names import station_name, usual_columns
+from rainfront.readers.stations.names import usual_columns
 from rainfront.readers.stations.row_values import read_numbers
 from rainfront.readers.stations.rows import Rows
 from rainfront.readers.stations.section import StationSection
@@ -34,11 +35,19 @@ def placed(rows: Rows, names: list[str], settings: StationSection) -> Rows:
         positions = _station_table(settings.station_table, settings.encoding)
     elif settings.lat is not None and settings.lon is not None:
         only = names[rows.name[0]] if np.ptp(rows.name) == 0 else ""
-        positions = {settings.station or only: (settings.lat, settings.lon)}
-    lat, lon = np.array([positions.get(name, _NOWHERE) for name in names]).T[:, rows.name]
+        positions = {_as_typed(settings.station or only): (settings.lat, settings.lon)}
+    lat, lon = np.array([positions.get(_as_typed(name), _NOWHERE) for name in names]).T[
+        :, rows.name
+    ]
     return rows._replace(
         lat=np.where(unplaced, lat, rows.lat), lon=np.where(unplaced, lon, rows.lon)
     )
+
+
+def _as_typed(name: str) -> str:
+    """A list of stations is typed in another program than the one that writes the readings."""
+    spaced = " ".join(unicodedata.normalize("NFKC", name).split())
+    return spaced.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
 
 
 def _station_table(path: Path, encoding: str) -> dict[str, tuple[float, float]]:
@@ -61,9 +70,12 @@ def _parse_table(content: bytes, encoding: str) -> dict[str, tuple[float, float]
     lats, lons = (read_numbers([row[index] for row in rows]) for index in (1, 2))
     positions: dict[str, tuple[float, float]] = {}
     for index in np.flatnonzero(plausible.is_position(lats, lons)):
-        name, position = station_name(rows[index][0]), (lats[index], lons[index])
+        name, position = _as_typed(rows[index][0]), (lats[index], lons[index])
         if positions.setdefault(name, position) != position:
             raise InputError(f"station {quoted(name)} has two positions")
+    if rows and not positions:
+        _, lat, lon = map(quoted, rows[0])
+        raise InputError(f"{lat}, {lon} {plausible.BAD_POSITION}, in decimal degrees")
     return positions
 
 

@@ -171,6 +171,19 @@ def test_a_wide_table_with_a_station_table_beside_the_config(opened, tmp_path, t
     assert "'spare' has no position" in source.rejections.listed[0].reason
 
 
+def test_a_station_table_typed_in_a_word_processor_places_its_stations(opened, tmp_path):
+    (table := tmp_path / "sites").write_text("id;lat;lon\nSant\u2019Anna\u00a0 2;1,5;2", "utf-8")
+    source = opened("id,time,rain_mm\nSant'Anna 2,2020-06-01T12:00Z,1", station_table=table)
+    assert source.stations == (("Sant'Anna 2", 1.5, 2),)
+
+
+@pytest.mark.parametrize("position", ["44°30';10°15'", "4928000;599000"])
+def test_a_station_table_in_other_coordinates_is_told_so(opened, tmp_path, position):
+    (table := tmp_path / "sites").write_text(f"id;lat;lon\na;{position}", "utf-8")
+    with pytest.raises(InputError, match=r"station_table sites: .* decimal degrees"):
+        opened("id,time,rain_mm\na,2020-06-01T12:00Z,1", station_table=table)
+
+
 def test_dates_that_contradict_day_first_leave_the_unclear_ones_unread(opened):
     source = opened(
         "time,rain_mm\n06/12/2020 12:00,1\n06/13/2020 12:00,2", **IN_UTC, day_first=True
