@@ -1,1 +1,0 @@
-from rainfront.publishing import *  # noqa: F403
