@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from rainfront.errors import TooLargeError, quoted
 from rainfront.readers.stations.names import plain, split_unit, usual_columns, zone_in
+from rainfront.readers.stations.row_times import DAY_ZERO
 from rainfront.readers.stations.section import Column, StationSection
 
 MAX_ROWS = 5_000_000
@@ -122,25 +123,25 @@ def heading_of(found: Found, header: Sequence[str], settings: StationSection) ->
 
 def row_splitter(
     found: Found, header: Sequence[str], settings: StationSection
-) -> Callable[[list], Iterable[tuple[str, ...]]]:
+) -> Callable[[list], Iterable[Row]]:
     """What turns the fields of one record into its rows: one, or in a wide table several."""
     pick = itemgetter(*(found.get(role, (-1,))[0] for role in ROLES))
     times = found["time"]
+    if len(times) == 1 and not settings.wide:
+        return lambda fields: (pick([*fields, ""]),)
 
-    def time_of(fields: list[str]) -> str:
+    def split(fields: list[str]) -> Iterable[Row]:
         parts = [fields[index] for index in times]
-        # Beside a date, a column named time may hold the date again.
-        whole = len(parts) == 2 and _YEAR_FIRST.match(parts[1])
-        return parts[1] if whole else " ".join(parts)
-
-    def of_wide(fields: list[str]) -> Iterable[tuple[str, ...]]:
-        time = time_of(fields)
-        return [(header[index], time, "", "", fields[index], "") for index in found["rain"]]
-
-    def of_long(fields: list[str]) -> Iterable[tuple[str, ...]]:
+        time = " ".join(parts)
+        if len(parts) == 2 and not settings.time_line:
+            date, clock = parts
+            if not clock.strip() and ":" not in date:  # it would pass for midnight
+                return (f"the date {quoted(date)} has no time of day",)
+            if _YEAR_FIRST.match(clock) and not DAY_ZERO.match(clock.strip()):
+                time = clock  # it holds the date again
+        if settings.wide:
+            return [(header[index], time, "", "", fields[index], "") for index in found["rain"]]
         station, _, *others = pick([*fields, ""])
-        return ((station, time_of(fields), *others),)
+        return ((station, time, *others),)
 
-    if settings.wide:
-        return of_wide
-    return of_long if len(times) > 1 else lambda fields: (pick([*fields, ""]),)
+    return split

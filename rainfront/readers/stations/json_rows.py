@@ -39,7 +39,7 @@ class _Layout(NamedTuple):
 
     heading: Heading
     used: dict[int, str]  # the keys that matter, by their place
-    split: Callable[[list], Iterable[tuple[str, ...]]]
+    split: Callable[[list], Iterable[Row]]
 
 
 def json_rows(text: str, settings: StationSection) -> Table:

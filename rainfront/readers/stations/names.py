@@ -25,11 +25,17 @@ _RAIN = re.compile(
     r"(rain|rainfall|precip|precipitation|prcp|niederschlag|neerslag|chuva|lluvia|pluie"
     r"|降[水雨]量|雨量)(amount|depth|tot|rate|intensity)?"
 )
+_FRACTIONS = {"1/10": "0.1", "tenth": "0.1", "1/100": "0.01", "hundredth": "0.01"}
+_SIZE = rf"[x\u00d7*]? ?(?P<size>\d*\.\d+|0,\d+|{'|'.join(_FRACTIONS)})s?(?:[ _]of(?: an?)?)?[ _]?"
 _UNIT = re.compile(
-    r"(?:^|[\s_(\[,/])(?P<size>\d*\.\d+ ?)?(?P<depth>mm|cm|inches|inch|in)"
+    rf"(?:^|(?:[ _]in)?[\s_(\[,/])(?:{_SIZE})?(?P<depth>mm|cm|inches|inch|in)"
     r"(?:(?:[/_ ]|[_ ]per[_ ])?(?P<per>hour|hr|h|min)(?:-1)?)?[)\]]?(?:[_ ]?tot)?$"
 )
-_ZONE = re.compile(r"(?<![a-z])(?:utc|gmt)(?: ?[+-]\d\d?(?::?\d\d)?)?(?![a-z\d])")
+# An offset that is spelt otherwise, as in utc_8 or UTC+5.5, must not pass for none or a part.
+_ZONE = re.compile(
+    r"(?<![a-z])(?:utc|gmt)(?: ?[+-] ?\d\d?(?::?\d\d)?)?(?![a-z]|[ _.,:+-]*(?:\d|plus|minus))"
+)
+_DASHES = str.maketrans("\N{MINUS SIGN}\N{EN DASH}", "--")
 _RUNNING_TOTAL = re.compile(r"cum|count|total|since|daily|today")
 
 
@@ -39,7 +45,7 @@ def plain(name: str) -> str:
 
 
 def _folded(name: str) -> str:
-    return unicodedata.normalize("NFKC", name[:200]).casefold().strip()
+    return unicodedata.normalize("NFKC", name[:200]).casefold().translate(_DASHES).strip()
 
 
 def station_name(text: str) -> str:
@@ -57,7 +63,8 @@ def split_unit(name: str) -> tuple[str, str | None]:
     if not (unit := _UNIT.search(name)):
         return plain(name), None
     per = {None: "", "min": "/min"}.get(unit["per"], "/h")
-    return plain(name[: unit.start()]), f"{unit['size'] or ''}{unit['depth']}{per}"
+    size = unit["size"] and _FRACTIONS.get(unit["size"], unit["size"]).replace(",", ".") + " "
+    return plain(name[: unit.start()]), f"{size or ''}{unit['depth']}{per}"
 
 
 def unit_size(text: str) -> RainUnit:
@@ -72,7 +79,7 @@ def zone_in(name: str) -> str | None:
     ('gmt-06:00', 'utc', None)
     """
     zone = _ZONE.search(_folded(name))
-    return zone[0] if zone else None
+    return zone[0].replace(" ", "") if zone else None
 
 
 def may_be_running_total(name: str) -> bool:

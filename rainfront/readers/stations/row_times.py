@@ -9,6 +9,9 @@ from rainfront.errors import InputError, quoted
 from rainfront.readers.plausible import FIRST_TIME, LAST_TIME, TIME_RANGE
 from rainfront.times import DAY_S, HOUR_S, MINUTE_S, Time, parse_time
 
+# Programs that know only whole times fill up a time of day with this date, and a date with 00:00.
+DAY_ZERO = re.compile(r"(?:1899-12-3[01]|1900-01-01|1970-01-01)[ T]")
+_FILLING = re.compile(rf" (?:0?0:00(?::00)? )?(?:{DAY_ZERO.pattern})?(?=\d\d?:\d\d)")
 _MONTHS = {
     name: number
     for number, month in enumerate(
@@ -71,6 +74,8 @@ def parse_stamps(
     [1036800, 90000]
     """
     texts = [" ".join(text.split()) for text in texts]
+    if not time_format:
+        texts = [_FILLING.sub(" ", text, count=1) for text in texts]
     # Spreadsheets and loggers write the time 0010 as 10.
     if time_format.endswith(" %H%M") if time_format else any(map(_HHMM.search, texts)):
         texts = [_UNPADDED_HHMM.sub(lambda clock: clock[0].zfill(4), text) for text in texts]

@@ -49,6 +49,17 @@ def series(header, *rows):
         ("Date;Time;Rain (in)\n01.06.2020;12:00;0,1", {"day_first": True}),
         ("Date,Time,Rain (in)\n6/1/2020,12:00 PM,0.1", {"day_first": False}),
         (series("time,rain_mm", "12:00,2.54"), {"day_first": True}),
+        ("date;time;rain_mm\n2020-06-01 00:00:00;12:00:00;2,54", {}),
+        ("date;time;rain_mm\n2020-06-01;1900-01-01 12:00:00;2,54", {}),
+        ("date;time;rain_mm\n1 Jun 2020 0:00;1899-12-30T12:00:00;2,54", {}),
+        (series("time;Niederschlag in mm", "12:00;2,54"), {}),
+        (series("time;Rain (0,1 mm)", "12:00;25,4"), {"unit": "0.1 mm"}),
+        (series("time;Rain [1/10 mm]", "12:00;25,4"), {}),
+        (series("time;Rain (x0.1mm)", "12:00;25,4"), {}),
+        (series("time;Rain (hundredths of an inch)", "12:00;10"), {}),
+        (series("time;RR in tenths of mm", "12:00;25,4"), {"columns": {"rain": 2}}),
+        (series("Time (UTC + 2);rain_mm", "14:00;2,54"), {}),
+        (series("Time (GMT\u20133);rain_mm", "09:00;2,54"), {}),
         ("Year,Month,Day,Hour,Minute,precip_mm\n2020,6,1,12,0,2.54", {}),
         ("date,time,RainIn\n2020-06-01,2020-06-01T12:00,0.1", {}),
         ('"Date Time, GMT-06:00",Rainfall [cm]\n2020-06-01 06:00,0.254', {}),
@@ -101,6 +112,10 @@ def test_one_reading_in_many_forms(opened, text, section):
         (series("Data e ora,north,south", "12:00,1,2"), IN_MM, "set wide"),
         (series("Data e ora,north", "12:00,1"), IN_MM | {"wide": True}, "no column time;"),
         (series("Data,Pioggia", "12:00,1"), {"columns": {"time": "Dta"}}, "no column 'Dta'"),
+        *(
+            (series(f"{name},rain_mm", "12:00,1"), {"columns": {"time": 1}}, "set time_zone")
+            for name in ("time_utc_8", "time_utc_plus_8", "Time (UTC+5.5)")
+        ),
         (series("time,kode,rain_mm", "12:00,x,1", "12:00,y,2"), IN_UTC, "columns.station"),
         (
             series("time,rain_mm", "02:30,1").replace("06-01", "03-29"),
@@ -182,6 +197,12 @@ def test_a_station_table_in_other_coordinates_is_told_so(opened, tmp_path, posit
     (table := tmp_path / "sites").write_text(f"id;lat;lon\na;{position}", "utf-8")
     with pytest.raises(InputError, match=r"station_table sites: .* decimal degrees"):
         opened("id,time,rain_mm\na,2020-06-01T12:00Z,1", station_table=table)
+
+
+def test_a_date_beside_an_empty_time_is_not_midnight(opened):
+    source = opened("date,time,rain_mm\n2020-06-01,00:00,1\n2020-06-01,,9", **IN_UTC)
+    assert listed(source) == [("a", -720, 1, 1)]
+    assert source.rejections.listed == [("line 3", "the date '2020-06-01' has no time of day")]
 
 
 def test_dates_that_contradict_day_first_leave_the_unclear_ones_unread(opened):
