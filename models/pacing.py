@@ -5,7 +5,7 @@ from itertools import count
 
 import numpy as np
 
-from rainfront.arrays import Floats
+from rainfront.arrays import Floats, Mask
 
 _ROUNDS = 4
 _TINY_MM_H = np.float32(1e-9)
@@ -34,7 +34,7 @@ def at_steps(periods: Floats, period_min: int, step_min: int) -> Iterator[Floats
         yield before + place % 1 * (after - before)
 
 
-def hourly_means(rates_mm_h: Floats, step_min: int) -> Floats:
+def hourly_means(rates_mm_h: Floats | Mask, step_min: int) -> Floats:
     """(hour, row, column) means, to which an unknown step adds 0. The last hour may be short."""
     per_hour = 60 // step_min
     hours = [rates_mm_h[first : first + per_hour] for first in range(0, len(rates_mm_h), per_hour)]
