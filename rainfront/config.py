@@ -31,12 +31,11 @@ def load_config(path: Path) -> Config:
         if document:
             key = next(iter(document))
             raise InputError(f"unknown key {key!r}; use [domains.NAME] or [sources.NAME]")
-        if not (isinstance(tables, dict) and all(map(_is_table, tables.values()))):
+        if not (isinstance(tables, dict) and all(isinstance(t, dict) for t in tables.values())):
             raise InputError(_NO_DOMAIN)
         sources = _read_sources(shared, path.parent)
         domains = {
-            name: make_domain(name, path.parent, **_with_sources(table, sources))
-            for name, table in tables.items()
+            name: _read_domain(name, table, sources, path.parent) for name, table in tables.items()
         }
         if not (domains or sources):
             raise InputError(_NO_DOMAIN)
@@ -71,10 +70,6 @@ def domain_toml(domain: Domain) -> str:
     return tomli_w.dumps({"domains": {domain.name: {k: v for k, v in table.items() if v != {}}}})
 
 
-def _is_table(value: object) -> bool:
-    return isinstance(value, dict) and not {"name", "config_folder"} & value.keys()
-
-
 def _read_sources(tables: object, folder: Path) -> dict[str, Source]:
     try:
         return _Shared.model_validate(
@@ -84,7 +79,12 @@ def _read_sources(tables: object, folder: Path) -> dict[str, Source]:
         raise InputError(describe_invalid(error)) from None
 
 
-def _with_sources(table: dict[str, Any], shared: dict[str, Source]) -> dict[str, Any]:
-    """A domain's own sections come first, and replace shared ones of the same name."""
-    own = table.get("sources", {})
-    return table | {"sources": own | shared | own} if isinstance(own, dict) else table
+def _read_domain(
+    name: str, table: dict[str, Any], shared: dict[str, Source], folder: Path
+) -> Domain:
+    """Its own sections come first, and replace shared ones of the same name."""
+    if taken := {"name", "config_folder"} & table.keys():  # arguments of make_domain
+        raise InputError(f"domain {name}: {min(taken)}: no such setting")
+    if isinstance(own := table.get("sources", {}), dict):
+        table = table | {"sources": own | shared | own}
+    return make_domain(name, folder, **table)

@@ -69,3 +69,10 @@ def parse_rain_unit(text: str) -> RainUnit:
         )
     seconds = int(rate[2] or 1) * SECONDS[rate[3]]
     return RainUnit(_MILLIMETRES[rate[1]] * HOUR_S / seconds, is_rate=True)
+
+
+def unit_size(text: str) -> RainUnit:
+    """Of a gauge's unit, which may start with the size of a tip, as "0.2 mm" does."""
+    depth = text.lstrip("0123456789.")
+    unit = parse_rain_unit(depth)
+    return unit._replace(factor=unit.factor * float(text.removesuffix(depth) or 1))

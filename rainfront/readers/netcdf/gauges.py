@@ -14,9 +14,8 @@ from rainfront.readers.netcdf.rain import RainArray
 from rainfront.readers.netcdf.times import TimeAxis, read_time_axis
 from rainfront.readers.section_hint import needs_station_setting
 from rainfront.readers.sources import GaugeSource, GaugeSummary
-from rainfront.readers.stations.names import unit_size
 from rainfront.readers.stations.section import StationSection
-from rainfront.readers.units import RainUnit, parse_rain_unit
+from rainfront.readers.units import RainUnit, parse_rain_unit, unit_size
 from rainfront.spacing import commonest
 from rainfront.times import MINUTE_S, Time, format_time
 

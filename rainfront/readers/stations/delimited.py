@@ -20,8 +20,9 @@ from rainfront.readers.stations.columns import (
     heading_of,
     row_splitter,
 )
-from rainfront.readers.stations.names import split_unit, unit_size
+from rainfront.readers.stations.names import split_unit
 from rainfront.readers.stations.section import StationSection
+from rainfront.readers.units import unit_size
 
 MAX_TITLE_LINES = 100
 SEPARATORS = ",;\t| "

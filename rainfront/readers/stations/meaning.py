@@ -5,11 +5,11 @@ import numpy as np
 from rainfront.errors import InputError, quoted
 from rainfront.readers.stations import zones
 from rainfront.readers.stations.columns import Heading
-from rainfront.readers.stations.names import may_be_running_total, unit_size
+from rainfront.readers.stations.names import may_be_running_total
 from rainfront.readers.stations.row_times import Stamp
 from rainfront.readers.stations.rows import Faults, Rows
 from rainfront.readers.stations.section import StationSection, find_zone
-from rainfront.readers.units import RainUnit
+from rainfront.readers.units import RainUnit, unit_size
 from rainfront.times import MINUTE_S
 
 _NO_STAMP = Stamp(0, is_local=False)

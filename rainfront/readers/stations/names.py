@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from rainfront.errors import InputError
-from rainfront.readers.units import RainUnit, parse_rain_unit
 
 # The surest first.
 _NAMES = {
@@ -65,12 +64,6 @@ def split_unit(name: str) -> tuple[str, str | None]:
     per = {None: "", "min": "/min"}.get(unit["per"], "/h")
     size = unit["size"] and _FRACTIONS.get(unit["size"], unit["size"]).replace(",", ".") + " "
     return plain(name[: unit.start()]), f"{size or ''}{unit['depth']}{per}"
-
-
-def unit_size(text: str) -> RainUnit:
-    depth = text.lstrip("0123456789.")
-    unit = parse_rain_unit(depth)
-    return unit._replace(factor=unit.factor * float(text.removesuffix(depth) or 1))
 
 
 def zone_in(name: str) -> str | None:

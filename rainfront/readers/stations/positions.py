@@ -36,9 +36,8 @@ def placed(rows: Rows, names: list[str], settings: StationSection) -> Rows:
     elif settings.lat is not None and settings.lon is not None:
         only = names[rows.name[0]] if np.ptp(rows.name) == 0 else ""
         positions = {_as_typed(settings.station or only): (settings.lat, settings.lon)}
-    lat, lon = np.array([positions.get(_as_typed(name), _NOWHERE) for name in names]).T[
-        :, rows.name
-    ]
+    of_names = np.array([positions.get(_as_typed(name), _NOWHERE) for name in names])
+    lat, lon = of_names[rows.name].T
     return rows._replace(
         lat=np.where(unplaced, lat, rows.lat), lon=np.where(unplaced, lon, rows.lon)
     )

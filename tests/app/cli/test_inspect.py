@@ -144,6 +144,7 @@ def test_damage_asks_for_no_setting(rainfront):
         ('[domains.d]\npreset = "guizhou"\n[domains.d.sources.x]', "sources.x: needs kind"),
         ('[sources.x]\nkind = "stations"\ntime_zone = "Mars"', "sources.x.time_zone: no such"),
         ('[sources]\nkind = "radar"', "[sources.NAME]"),
+        ('[domains.d]\npreset = "guizhou"\nname = "Town"', "domain d: name: no such setting"),
         ('kind = "radar"', "[sources.NAME]"),
     ],
 )
