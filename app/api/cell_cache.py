@@ -20,9 +20,11 @@ KEPT_S = 900
 
 # A region's chunks times their leads: 50 MB of rates, and at most 130 MB of probabilities.
 _REGION_FIELDS = 1536
+# Else a fast replay fills the cache with small nowcasts that nobody will ask for again.
+_MOST_REGIONS = 128
 
 _regions: TTLCache[tuple[str, int, int], Region] = TTLCache(
-    KEPT_BYTES, KEPT_S, getsizeof=lambda region: region.size_bytes
+    KEPT_BYTES, KEPT_S, getsizeof=lambda region: max(region.size_bytes, KEPT_BYTES // _MOST_REGIONS)
 )
 _lock = threading.Lock()
 
