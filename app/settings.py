@@ -38,6 +38,10 @@ class Settings(BaseSettings):
         """The database, where there is no `database_url`."""
         return self.data_dir.resolve() / "rainfront.sqlite"
 
+    @property
+    def max_body_bytes(self) -> int:
+        return int(self.max_body_mb * 1e6)
+
     @field_validator("api_key")
     @classmethod
     def _fits_a_header(cls, key: SecretStr | None) -> SecretStr | None:

@@ -13,6 +13,7 @@ from app.api.access.guard import Guard
 from app.api.access.keyring import REFRESH_S, Keyring
 from app.api.access.permissions import document_scopes
 from app.api.access.traffic import SAVE_EVERY_S, Traffic
+from app.api.probes import Probes
 from app.api.problems import documented_problems, handle_problems
 from app.api.replies import NO_CACHE
 from app.api.routes import (
@@ -33,7 +34,7 @@ from app.api.routes import (
     tiles,
     watches,
 )
-from app.api.shortcuts.middleware import add_shortcuts
+from app.api.shortcuts.middleware import Shortcuts
 from app.dashboard import add_pages
 from app.metrics import scrape
 from app.settings import Settings
@@ -52,7 +53,7 @@ def create_app(backend: Backend, settings: Settings) -> FastAPI:
         redoc_url=None,
         lifespan=_keeping_up,
     )
-    app.state.backend, app.state.settings = backend, settings
+    app.state.settings, app.state.probes = settings, Probes(backend)
     for module in (
         domains,
         jobs,
@@ -75,7 +76,7 @@ def create_app(backend: Backend, settings: Settings) -> FastAPI:
         app.include_router(module.router, dependencies=[Depends(_no_cache)])
     add_pages(app, settings)
     handle_problems(app)
-    add_shortcuts(app, backend)
+    app.add_middleware(Shortcuts, backend)
     _add_guard(app, backend, settings)
     return app
 

@@ -1,11 +1,11 @@
 """A stored nowcast as it stands now: whether it is stale, and what a cache may do with it."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from fastapi import Depends, Path, Request, Response
+from fastapi import Depends, Path, Response
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
@@ -22,6 +22,8 @@ from rainfront.storage.nowcasts import Nowcast, Window
 from rainfront.storage.packing import unpack_chances
 from rainfront.times import MINUTE_S
 from workers.backend import Backend
+
+NOWCAST_ID = r"^[0-9a-f]{32}$"
 
 
 @dataclass(frozen=True)
@@ -144,9 +146,6 @@ def find_latest(connection: Connection, stored: StoredDomain, clock: Clock) -> S
     return Served(stored, nowcast, now) if nowcast else None
 
 
-NOWCAST_ID = r"^[0-9a-f]{32}$"
-
-
 def find_served(
     backend: TheBackend,
     stored: TheDomain,
@@ -168,24 +167,3 @@ def find_served(
 
 
 TheNowcast = Annotated[Served, Depends(find_served)]
-
-NOT_MODIFIED: dict[int | str, dict[str, Any]] = {
-    304: {"description": "`If-None-Match` holds the current ETag"}
-}
-
-
-def not_modified(request: Request, served: Served) -> Response | None:
-    """The 304, if the client has this nowcast in this state."""
-    return unchanged_reply(request, served.cache_headers)
-
-
-def unchanged_reply(request: Request, cache_headers: Mapping[str, str]) -> Response | None:
-    """The 304, if the client has what the `ETag` among these headers stands for."""
-    if holds_tag(",".join(request.headers.getlist("if-none-match")), cache_headers["ETag"]):
-        return Response(status_code=304, headers=cache_headers)
-    return None
-
-
-def holds_tag(if_none_match: str, etag: str) -> bool:
-    held = {tag.strip().removeprefix("W/") for tag in if_none_match.split(",")}
-    return "*" in held or etag.removeprefix("W/") in held

@@ -29,7 +29,6 @@ class _Assets(StaticFiles):
 
 
 def add_pages(app: FastAPI, settings: Settings) -> None:
-    app.state.settings = settings
     _add_page(app, "/", "index.html", f"{_POLICY} {_tile_origin(settings.base_map_url)}".strip())
     _add_page(app, "/docs", "docs.html", _POLICY)
     for path, folder in {

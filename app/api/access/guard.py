@@ -36,7 +36,7 @@ class Guard:
         traffic: Traffic,
     ) -> None:
         self._app, self._keyring, self._traffic = app, keyring, traffic
-        self._rules = Rules(routes, int(settings.max_body_mb * 1e6))
+        self._rules = Rules(routes, settings.max_body_bytes)
         self._rate = RateLimit(settings.rate_limit or DEFAULT_PER_S)
         self._limits_operator = settings.rate_limit is not None
         self._origins = {origin.encode() for origin in settings.cors_origins}
@@ -46,10 +46,8 @@ class Guard:
             await self._app(scope, receive, send)
             return
         began, status = perf_counter(), 500
-        method, path = (
-            scope.get("method", ""),
-            scope["path"].removeprefix(scope.get("root_path", "")),
-        )
+        method = scope.get("method", "")
+        path = scope["path"].removeprefix(scope.get("root_path", ""))
         rule = self._rules.find(method, path)
 
         async def send_and_note(message: Message) -> None:

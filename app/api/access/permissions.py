@@ -39,6 +39,7 @@ _ROUTES = {
         "GET /",
         "GET /docs",
         "GET /openapi.json",
+        "GET /edr/api",
         "GET /assets",
         "GET /assets/leaflet",
         "GET /assets/swagger",

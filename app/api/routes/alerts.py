@@ -6,9 +6,10 @@ from typing import Annotated, Any, Literal
 import shapely
 from fastapi import APIRouter, HTTPException, Path, Query, Request, Response
 
+from app.api import lanes
 from app.api.access.callers import TheCaller
 from app.api.dependencies import TheBackend, TheDomain, TimeInput, domain_path
-from app.api.replies import NO_CACHE, GeoJsonResponse
+from app.api.replies import NO_CACHE, GeoJsonResponse, sends_text
 from app.api.schemas.watches import AlertList, AlertReply, AlertScores, WatchScore
 from rainfront.errors import InputError, NotFoundError
 from rainfront.products.tables import csv_text
@@ -32,11 +33,6 @@ Cursor = Annotated[
 
 _ATOM = "application/atom+xml"
 _END_OF_TIME = 2**40
-
-
-def _sends(media_type: str) -> dict[str, Any]:
-    content = {media_type: {"schema": {"type": "string"}}}
-    return {"response_class": Response, "responses": {200: {"content": content}}}
 
 
 @router.get("/alerts", response_model=AlertList, response_class=GeoJsonResponse)
@@ -67,7 +63,7 @@ def list_alerts(
     }
 
 
-@router.get("/alerts.atom", **_sends(_ATOM))
+@router.get("/alerts.atom", response_class=Response, responses=sends_text(_ATOM))
 def get_atom_index(request: Request, backend: TheBackend, stored: TheDomain) -> Response:
     """Links the newest CAP message of each alert that stands, or that ended in the last day."""
     with backend.database.read() as connection:
@@ -92,7 +88,11 @@ def get_alert(backend: TheBackend, stored: TheDomain, alert: AlertId) -> dict[st
         return _feature(stored, alerts.get(connection, stored.domain.name, alert))
 
 
-@router.get("/alerts/{alert}/cap/{version}.xml", **_sends(CAP_MEDIA_TYPE))
+@router.get(
+    "/alerts/{alert}/cap/{version}.xml",
+    response_class=Response,
+    responses=sends_text(CAP_MEDIA_TYPE),
+)
 def get_cap(backend: TheBackend, stored: TheDomain, alert: AlertId, version: int) -> Response:
     """One version of an alert as a CAP 1.2 message, which never changes."""
     with backend.database.read() as connection:
@@ -133,7 +133,10 @@ def acknowledge_alert(
 
 
 @router.get(
-    "/alert-scores", response_model=AlertScores, responses={200: {"content": {"text/csv": {}}}}
+    "/alert-scores",
+    response_model=AlertScores,
+    responses=sends_text("text/csv"),
+    dependencies=[lanes.REPORTS],
 )
 def get_alert_scores(
     backend: TheBackend,

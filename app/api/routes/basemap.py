@@ -1,11 +1,13 @@
 """The route for what a map draws under the rain."""
 
-from functools import cache
+import threading
 from typing import Any, Literal
 
+from cachetools import cached
 from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
+from app.api import lanes
 from app.api.dependencies import TheDomain
 from app.api.replies import NO_CACHE, GeoJsonResponse
 from app.api.schemas.base import Reply
@@ -30,19 +32,23 @@ class BasemapReply(Reply):
     )
 
 
-@router.get("/basemap.geojson", response_model=BasemapReply, response_class=GeoJsonResponse)
+@router.get(
+    "/basemap.geojson",
+    response_model=BasemapReply,
+    response_class=GeoJsonResponse,
+    dependencies=[lanes.MAPS],
+)
 def get_basemap(request: Request, stored: TheDomain) -> Response:
     """Coasts, borders, rivers and towns around the domain."""
     settings = request.app.state.settings
-    body = _body(stored.domain.grid, settings.base_map_url, settings.base_map_credit)
+    url, credit = settings.base_map_url, settings.base_map_credit
+    own = {"tiles": BaseTiles(url=url, credit=credit) if url else None}
+    body = _offline_map(stored.domain.grid).model_copy(update=own).model_dump_json()
     return Response(body, headers=NO_CACHE, media_type=GeoJsonResponse.media_type)
 
 
-@cache
-def _body(grid: Grid, tiles_url: str | None, tiles_credit: str) -> str:
-    return BasemapReply(
-        credit=CREDIT,
-        tiles=BaseTiles(url=tiles_url, credit=tiles_credit) if tiles_url else None,
-        edge=grid_edge(grid),
-        features=basemap_features(grid),
-    ).model_dump_json()
+# It takes seconds, and after a restart every dashboard asks at once.
+@cached({}, condition=threading.Condition())
+def _offline_map(grid: Grid) -> BasemapReply:
+    features = basemap_features(grid)
+    return BasemapReply(credit=CREDIT, tiles=None, edge=grid_edge(grid), features=features)

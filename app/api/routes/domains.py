@@ -6,8 +6,9 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Query, Request, Response
 from sqlalchemy import Connection
 
+from app.api import lanes
 from app.api.dependencies import TheBackend, TheDomain, TimeInput, domain_path
-from app.api.replies import NETCDF, NO_CACHE, netcdf_reply
+from app.api.replies import NETCDF, NO_CACHE, netcdf_reply, next_page, sends_file
 from app.api.schemas.domains import DomainList, DomainReply, FrameList, FrameReply
 from app.api.served import find_latest
 from rainfront.errors import NotFoundError
@@ -59,14 +60,16 @@ def list_frames(
     """Observed frames from `start` to `end`, both included, newest first."""
     with backend.database.read() as connection:
         found = frames.between(connection, stored.id, start, end, limit + 1)
-    older = None
-    if len(found) > limit:
-        url = request.url.include_query_params(end=format_time(found[limit].time))
-        older = f"{url.path}?{url.query}"
+    older = next_page(request, end=format_time(found[limit].time)) if len(found) > limit else None
     return FrameList(frames=[_describe_frame(stored, each) for each in found[:limit]], next=older)
 
 
-@router.get("/{domain}/frames/{time}/grid.nc", response_class=Response, responses=NETCDF)
+@router.get(
+    "/{domain}/frames/{time}/grid.nc",
+    response_class=Response,
+    responses=sends_file(NETCDF),
+    dependencies=[lanes.MAPS],
+)
 def get_frame_grid(
     backend: TheBackend, stored: TheDomain, end: Annotated[TimeInput, Path(alias="time")]
 ) -> Response:

@@ -1,10 +1,11 @@
 """Routes for maps as Cloud-Optimized GeoTIFF."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Path, Request, Response
 
+from app.api import lanes
 from app.api.dependencies import (
     BboxQuery,
     LeadsQuery,
@@ -15,22 +16,21 @@ from app.api.dependencies import (
     read_bbox,
 )
 from app.api.rain_maps import Minutes, RainMap, Threshold, check_work
-from app.api.replies import big_grids, file_reply
-from app.api.served import NOT_MODIFIED, Served, TheNowcast, unchanged_reply
+from app.api.replies import NOT_MODIFIED, file_reply, not_modified, sends_file
+from app.api.served import Served, TheNowcast
 from rainfront.products.geotiff import Band, geotiff_bytes
 from rainfront.products.layers import LAYERS, Field, LayerName, RainLayer
 from rainfront.times import Time, format_time
 from workers.backend import Backend
 
 MEDIA_TYPE = "image/tiff; application=geotiff; profile=cloud-optimized"
-_FILE: dict[int | str, dict[str, Any]] = {
-    200: {"content": {MEDIA_TYPE: {"schema": {"type": "string", "format": "binary"}}}}
-}
 
-router = APIRouter(prefix="/v1/domains/{domain}", tags=["maps"], responses=_FILE | NOT_MODIFIED)
+router = APIRouter(
+    prefix="/v1/domains/{domain}", tags=["maps"], responses=sends_file(MEDIA_TYPE) | NOT_MODIFIED
+)
 
 
-@router.get("/nowcasts/{nowcast}/grid.tif", response_class=Response)
+@router.get("/nowcasts/{nowcast}/grid.tif", response_class=Response, dependencies=[lanes.BIG_GRIDS])
 def get_forecast_geotiff(
     request: Request,
     backend: TheBackend,
@@ -50,7 +50,7 @@ def get_forecast_geotiff(
     return _reply(request, backend, maps, bbox, served.file_tags(), served.nowcast.issue_time)
 
 
-@router.get("/frames/{time}/grid.tif", response_class=Response)
+@router.get("/frames/{time}/grid.tif", response_class=Response, dependencies=[lanes.BIG_GRIDS])
 def get_frame_geotiff(
     request: Request,
     backend: TheBackend,
@@ -85,11 +85,10 @@ def _reply(
     earliest, domain = maps[0], maps[0].stored.domain  # it holds every frame that the others do
     window = domain.grid.window(*read_bbox(bbox)) if bbox else earliest.whole_grid
     check_work(maps)
-    if unchanged := unchanged_reply(request, earliest.cache_headers):
+    if unchanged := not_modified(request, earliest.cache_headers):
         return unchanged
-    with big_grids:
-        bands = [band for each in maps for band in _bands(each, each.load(backend, window))]
-        body = geotiff_bytes(domain.grid.crop(*window), bands, tags)
+    bands = [band for each in maps for band in _bands(each, each.load(backend, window))]
+    body = geotiff_bytes(domain.grid.crop(*window), bands, tags)
     name = f"{domain.name}-{earliest.layer}"
     return file_reply(body, name, time, earliest.cache_headers, ".tif", MEDIA_TYPE)
 

@@ -4,12 +4,20 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 
+from app.api import lanes
 from app.api.dependencies import BboxQuery, LeadsQuery, TheBackend, listed, read_bbox
 from app.api.periods import End, Period, Start, TheThresholds
 from app.api.rain_maps import RainMap, Threshold
-from app.api.replies import NETCDF, GeoJsonResponse, big_grids, netcdf_reply
+from app.api.replies import (
+    NETCDF,
+    NOT_MODIFIED,
+    GeoJsonResponse,
+    netcdf_reply,
+    not_modified,
+    sends_file,
+)
 from app.api.schemas.nowcasts import ContoursReply
-from app.api.served import NOT_MODIFIED, TheNowcast, not_modified, unchanged_reply
+from app.api.served import TheNowcast
 from rainfront.products.colours import PROBABILITY
 from rainfront.products.contours import contour_features
 from rainfront.products.netcdf import forecast_bytes, total_bytes
@@ -19,7 +27,12 @@ router = APIRouter(
 )
 
 
-@router.get("/grid.nc", response_class=Response, responses=NETCDF)
+@router.get(
+    "/grid.nc",
+    response_class=Response,
+    responses=sends_file(NETCDF),
+    dependencies=[lanes.BIG_GRIDS],
+)
 def get_grid(
     request: Request,
     backend: TheBackend,
@@ -32,14 +45,18 @@ def get_grid(
     domain = served.stored.domain
     window = domain.grid.window(*read_bbox(bbox)) if bbox else None
     steps = sorted({served.lead_step(lead) for lead in listed(leads)})
-    if unchanged := not_modified(request, served):
+    if unchanged := not_modified(request, served.cache_headers):
         return unchanged
-    with big_grids:
-        body = forecast_bytes(served.load(backend, steps, window), served.file_tags(), *thresholds)
+    body = forecast_bytes(served.load(backend, steps, window), served.file_tags(), *thresholds)
     return netcdf_reply(body, domain.name, served.nowcast.issue_time, served.cache_headers)
 
 
-@router.get("/total.nc", response_class=Response, responses=NETCDF)
+@router.get(
+    "/total.nc",
+    response_class=Response,
+    responses=sends_file(NETCDF),
+    dependencies=[lanes.BIG_GRIDS],
+)
 def get_total(
     request: Request,
     backend: TheBackend,
@@ -51,16 +68,20 @@ def get_total(
     """Each cell's rain from `start` to `end`: observed until the issue time, and then forecast."""
     domain, total = served.stored.domain, Period.asked(backend, served, start, end).rain_map
     window = domain.grid.window(*read_bbox(bbox)) if bbox else total.whole_grid
-    if unchanged := unchanged_reply(request, total.cache_headers):
+    if unchanged := not_modified(request, total.cache_headers):
         return unchanged
     issue_time = served.nowcast.issue_time
-    with big_grids:
-        field, grid = total.load(backend, window), domain.grid.crop(*window)
-        body = total_bytes(grid, field, issue_time, (total.start, total.end), served.file_tags())
+    field, grid = total.load(backend, window), domain.grid.crop(*window)
+    body = total_bytes(grid, field, issue_time, (total.start, total.end), served.file_tags())
     return netcdf_reply(body, f"{domain.name}-total", issue_time, total.cache_headers)
 
 
-@router.get("/contours.geojson", response_model=ContoursReply, response_class=GeoJsonResponse)
+@router.get(
+    "/contours.geojson",
+    response_model=ContoursReply,
+    response_class=GeoJsonResponse,
+    dependencies=[lanes.MAPS],
+)
 def get_contours(
     request: Request,
     backend: TheBackend,
@@ -77,7 +98,7 @@ def get_contours(
         lead = 60 if layer == "total-probability" else domain.step_min
     step = served.lead_step(str(lead))
     rain_map = RainMap.of_nowcast(backend, served, layer, step, None, threshold)
-    if unchanged := not_modified(request, served):
+    if unchanged := not_modified(request, served.cache_headers):
         return unchanged
     values = rain_map.load(backend, rain_map.whole_grid).values
     if layer == "rate":

@@ -1,17 +1,15 @@
 """Routes for probes. They need no key, so they name no domain."""
 
-import asyncio
-import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import Future
 from typing import Literal
 
-from fastapi import APIRouter, HTTPException
+from fastapi import APIRouter, HTTPException, Request
 from pydantic import Field
 from redis import RedisError, ResponseError
 
 from app.api.dependencies import TheBackend
+from app.api.probes import Probes
+from app.api.problems import retry_after
 from app.api.schemas.base import Reply
 from app.api.served import find_latest
 from rainfront.storage import jobs
@@ -41,41 +39,21 @@ async def get_health() -> Health:
 
 
 @router.get("/readyz")
-async def get_readiness(backend: TheBackend) -> Readiness:
+async def get_readiness(request: Request, backend: TheBackend) -> Readiness:
     """503 without the database.
 
     With it, stored nowcasts are served whatever else is wrong, so the reply is 200 and lists what
     is `degraded`.
     """
-    problems = await _in_time(_feed_problems, backend, _DATABASE_TIMEOUT_S)
+    probes: Probes = request.app.state.probes
+    problems = await probes.ask(_feed_problems, _DATABASE_TIMEOUT_S)
     if problems is None:
-        raise HTTPException(503, "the database does not answer; try again", {"Retry-After": "2"})
+        raise HTTPException(503, "the database does not answer; try again", retry_after(2))
     if backend.database.refuses_writes:
         problems.append("the database refuses writes; is its disk full?")
-    of_workers = await _in_time(_worker_problems, backend, _REDIS_TIMEOUT_S)
+    of_workers = await probes.ask(_worker_problems, _REDIS_TIMEOUT_S)
     problems += [_NO_REDIS] if of_workers is None else of_workers
     return Readiness(status="degraded" if problems else "ok", problems=problems)
-
-
-async def _in_time(
-    check: Callable[[Backend], list[str]], backend: Backend, timeout_s: float
-) -> list[str] | None:
-    """None if a server hangs, which a probe must be told rather than share."""
-    outcome: Future[list[str]] = Future()
-    outcome.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            outcome.set_result(check(backend))
-        except Exception as error:
-            outcome.set_exception(error)
-
-    # A pool's thread that hangs would hold up later probes, and the process's exit.
-    threading.Thread(target=run, daemon=True).start()
-    try:
-        return await asyncio.wait_for(asyncio.wrap_future(outcome), timeout_s)
-    except TimeoutError:
-        return None
 
 
 def _feed_problems(backend: Backend) -> list[str]:

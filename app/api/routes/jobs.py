@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from app.api.dependencies import TheBackend, TheDomain
-from app.api.replies import NETCDF_FILE
+from app.api.replies import BINARY_SCHEMA, NETCDF
 from app.api.schemas.jobs import JobReply, NowcastRequest
 from app.api.served import nowcast_path
 from rainfront.errors import InputError, NotFoundError
@@ -33,6 +33,7 @@ STARTS_A_JOB: dict[str, Any] = {
     "response_model": JobReply,
     "response_description": "Committed; `Location` is the job",
 }
+_FILE = {NETCDF: BINARY_SCHEMA}
 _ROW = {"station": "57816", "time": "2026-06-06T01:30:00Z", "lat": 26.58, "lon": 106.73}
 _ROWS = {
     "application/json": {
@@ -73,7 +74,7 @@ FileName = Annotated[
 
 @router.post(
     "/domains/{domain}/observations",
-    openapi_extra={"requestBody": {"required": True, "content": _ROWS | NETCDF_FILE}},
+    openapi_extra={"requestBody": {"required": True, "content": _ROWS | _FILE}},
     **STARTS_A_JOB,
 )
 def post_observations(
@@ -90,7 +91,7 @@ def post_observations(
 
 @router.post(
     "/domains/{domain}/radar",
-    openapi_extra={"requestBody": {"required": True, "content": NETCDF_FILE}},
+    openapi_extra={"requestBody": {"required": True, "content": _FILE}},
     **STARTS_A_JOB,
 )
 def post_radar(

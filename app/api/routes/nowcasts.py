@@ -6,8 +6,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from app.api.dependencies import TheBackend, TheDomain, TimeInput
+from app.api.replies import NOT_MODIFIED, next_page, not_modified
 from app.api.schemas.nowcasts import NowcastList, NowcastReply
-from app.api.served import NOT_MODIFIED, NOWCAST_ID, Served, TheNowcast, not_modified
+from app.api.served import NOWCAST_ID, Served, TheNowcast
 from rainfront.errors import InputError
 from rainfront.storage import nowcasts
 from rainfront.storage.domains import read_clock
@@ -44,10 +45,7 @@ def list_nowcasts(
             limit=limit + 1,
         )
         now = read_clock(connection, stored).now(time.time())
-    older = None
-    if len(found) > limit:
-        url = request.url.include_query_params(after=found[limit - 1].id)
-        older = f"{url.path}?{url.query}"
+    older = next_page(request, after=found[limit - 1].id) if len(found) > limit else None
     described = [Served(stored, nowcast, now).describe() for nowcast in found[:limit]]
     return NowcastList(nowcasts=described, next=older)
 
@@ -55,4 +53,4 @@ def list_nowcasts(
 @router.get("/{nowcast}", response_model=NowcastReply, responses=NOT_MODIFIED)
 async def get_nowcast(request: Request, served: TheNowcast) -> Response:
     """Poll `latest` with `If-None-Match`: the ETag changes with the nowcast and with `stale`."""
-    return not_modified(request, served) or served.json_reply(served.describe())
+    return not_modified(request, served.cache_headers) or served.json_reply(served.describe())

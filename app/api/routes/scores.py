@@ -6,8 +6,9 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import Field
 
+from app.api import lanes
 from app.api.dependencies import TheBackend, TheDomain, TimeInput, listed
-from app.api.replies import NETCDF, NO_CACHE, GeoJsonResponse, big_grids, netcdf_reply
+from app.api.replies import NETCDF, NO_CACHE, GeoJsonResponse, netcdf_reply, sends_file, sends_text
 from app.api.schemas.base import Reply
 from app.api.schemas.nowcasts import ObjectsReply
 from app.api.served import TheNowcast
@@ -37,7 +38,12 @@ class ScoresReply(Reply):
     )
 
 
-@router.get("/scores", response_model=ScoresReply, responses={200: {"content": {"text/csv": {}}}})
+@router.get(
+    "/scores",
+    response_model=ScoresReply,
+    responses=sends_text("text/csv"),
+    dependencies=[lanes.REPORTS],
+)
 def get_scores(
     request: Request,
     backend: TheBackend,
@@ -83,7 +89,12 @@ def get_scores(
     return JSONResponse({"domain": stored.domain.name, "table": table, "rows": rows}, 200, headers)
 
 
-@router.get("/scores/ets-map.nc", response_class=Response, responses=NETCDF)
+@router.get(
+    "/scores/ets-map.nc",
+    response_class=Response,
+    responses=sends_file(NETCDF),
+    dependencies=[lanes.BIG_GRIDS],
+)
 def get_ets_map(
     backend: TheBackend,
     stored: TheDomain,
@@ -92,7 +103,7 @@ def get_ets_map(
     end: TimeInput | None = None,
 ) -> Response:
     """Each cell's ETS of hourly totals, over the whole UTC days from `start` to `end`."""
-    with big_grids, backend.database.read() as connection:
+    with backend.database.read() as connection:
         ets_map, cases, days = pooled_map(connection, stored, model, start, end)
         about = {
             "model": model,
@@ -108,6 +119,7 @@ def get_ets_map(
     "/nowcasts/{nowcast}/objects.geojson",
     response_model=ObjectsReply,
     response_class=GeoJsonResponse,
+    dependencies=[lanes.BIG_GRIDS],
 )
 def get_objects(
     backend: TheBackend,
@@ -120,7 +132,7 @@ def get_objects(
         raise InputError(f"lead must be a whole hour in minutes, up to {served.leads_min[-1]}")
     times = domain.forecast_times(nowcast.issue_time, lead // domain.step_min)
     hour = times[-60 // domain.step_min :]
-    with big_grids, backend.database.read() as connection:
+    with backend.database.read() as connection:
         found = [
             f for f in frames.between(connection, stored.id, hour[0], hour[-1]) if f.time in hour
         ]

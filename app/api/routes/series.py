@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from fastapi import APIRouter, Body, Query, Request, Response
 
+from app.api import lanes
 from app.api.cell_cache import read_cells
 from app.api.dependencies import TheBackend, listed
 from app.api.periods import End, Period, Start, TheThresholds
-from app.api.replies import NO_CACHE, big_grids, file_reply
+from app.api.replies import NO_CACHE, NOT_MODIFIED, file_reply, not_modified, sends_text
 from app.api.schemas.series import (
     MAX_NAME_LENGTH,
     MAX_POINTS,
@@ -23,7 +24,7 @@ from app.api.schemas.series import (
     PointsReply,
     PointsRequest,
 )
-from app.api.served import NOT_MODIFIED, Served, TheNowcast, unchanged_reply
+from app.api.served import Served, TheNowcast
 from rainfront.arrays import Floats, Integers
 from rainfront.domain import Domain
 from rainfront.errors import InputError, TooLargeError
@@ -40,18 +41,18 @@ from rainfront.watches.areas import footprint, to_shape
 from rainfront.watches.definitions import NAME_KEYS
 from workers.backend import Backend
 
-_CSV: dict[int | str, dict[str, Any]] = {
-    200: {"content": {"text/csv": {"schema": {"type": "string"}}}}
-}
-
 router = APIRouter(
-    prefix="/v1/domains/{domain}/nowcasts/{nowcast}", tags=["series"], responses=_CSV
+    prefix="/v1/domains/{domain}/nowcasts/{nowcast}",
+    tags=["series"],
+    responses=sends_text("text/csv"),
 )
 
 Format = Literal["json", "csv"]
 
 
-@router.get("/point", response_model=PointReply, responses=NOT_MODIFIED)
+@router.get(
+    "/point", response_model=PointReply, responses=NOT_MODIFIED, dependencies=[lanes.SERIES]
+)
 def get_point(
     request: Request,
     backend: TheBackend,
@@ -69,7 +70,7 @@ def get_point(
         raise InputError(_outside(domain, lat, lon))
     period = Period.asked(backend, served, start, end)
     headers = period.rain_map.cache_headers
-    if unchanged := unchanged_reply(request, headers):
+    if unchanged := not_modified(request, headers):
         return unchanged
     rows, columns = np.array(cell)[:, None]
     observed_mm_h = [decimals(each).item() for each in period.observed(backend, rows, columns)]
@@ -84,7 +85,7 @@ def located(grid: Grid, lat: float, lon: float, cell: tuple[int, int]) -> Json:
     return {"lat": lat, "lon": lon, "cell_lat": round(cell_lat, 6), "cell_lon": round(cell_lon, 6)}
 
 
-@router.post("/points", response_model=PointsReply)
+@router.post("/points", response_model=PointsReply, dependencies=[lanes.SERIES])
 def post_points(
     request: Request,
     backend: TheBackend,
@@ -136,7 +137,7 @@ def points_body(
     }
 
 
-@router.post("/area", response_model=AreaReply)
+@router.post("/area", response_model=AreaReply, dependencies=[lanes.BIG_GRIDS])
 def post_area(
     backend: TheBackend,
     served: TheNowcast,
@@ -158,9 +159,8 @@ def post_area(
         raise InputError(f"area: {error}") from None
     period = Period.asked(backend, served, start, end)
     observed = period.observed(backend, area.rows, area.columns)
-    with big_grids:
-        forecast = served.load(backend, window=area.window)
-        rain = area_rain(area, forecast, period.span, observed, thresholds)
+    forecast = served.load(backend, window=area.window)
+    rain = area_rain(area, forecast, period.span, observed, thresholds)
     return _reply(served, {"name": name} | rain, NO_CACHE, format, "area", period_rows)
 
 

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Response
 
+from app.api import lanes
 from app.api.dependencies import TheBackend, TheDomain, TimeInput
 from app.api.replies import GeoJsonResponse
 from app.api.routes.jobs import STARTS_A_JOB, accepted
@@ -27,7 +28,12 @@ router = APIRouter(prefix="/v1/domains/{domain}", tags=["stations"])
 StationName = Annotated[str, Path(examples=["57816"])]
 
 
-@router.get("/stations", response_model=StationsReply, response_class=GeoJsonResponse)
+@router.get(
+    "/stations",
+    response_model=StationsReply,
+    response_class=GeoJsonResponse,
+    dependencies=[lanes.REPORTS],
+)
 def list_stations(backend: TheBackend, stored: TheDomain) -> dict[str, Any]:
     """Each gauge's state and the reason for it, as GeoJSON."""
     with backend.database.read() as connection:
@@ -40,7 +46,7 @@ def list_stations(backend: TheBackend, stored: TheDomain) -> dict[str, Any]:
     return {"time": now or None, "features": features}
 
 
-@router.get("/stations/{station:path}/readings")
+@router.get("/stations/{station:path}/readings", dependencies=[lanes.REPORTS])
 def get_readings(
     backend: TheBackend,
     stored: TheDomain,

@@ -1,16 +1,18 @@
 """Routes for XYZ tiles."""
 
 import threading
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from cachetools import LRUCache, cached
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from numpy.typing import NDArray
 
+from app.api import lanes
 from app.api.dependencies import TheBackend, TheDomain, TimeInput
 from app.api.rain_maps import Minutes, RainMap, Threshold, check_work
-from app.api.served import NOT_MODIFIED, TheNowcast, unchanged_reply
+from app.api.replies import NOT_MODIFIED, not_modified, sends_file
+from app.api.served import TheNowcast
 from rainfront.errors import NotFoundError
 from rainfront.products import tiles
 from rainfront.products.layers import LAYERS, LayerName, RainLayer
@@ -25,10 +27,7 @@ MAX_ZOOM = 24
 
 _KEPT_BYTES = 160_000_000  # a loop of three hours on 2200 x 1900
 _FINAL = {"Cache-Control": "private, max-age=3600"}
-_PNG: dict[int | str, dict[str, Any]] = {
-    200: {"content": {"image/png": {"schema": {"type": "string", "format": "binary"}}}},
-    **NOT_MODIFIED,
-}
+_PNG = sends_file("image/png") | NOT_MODIFIED
 _loading = threading.Semaphore(4)
 
 Outside = Annotated[
@@ -53,6 +52,7 @@ TheTile = Annotated[Tile, Depends(_tile)]
     "/domains/{domain}/nowcasts/{nowcast}/tiles/{lead}/{z}/{x}/{y}.png",
     response_class=Response,
     responses=_PNG,
+    dependencies=[lanes.MAPS],
 )
 def get_forecast_tile(
     request: Request,
@@ -69,7 +69,7 @@ def get_forecast_tile(
     step = served.lead_step(str(lead))
     rain_map = RainMap.of_nowcast(backend, served, layer, step, minutes, threshold)
     is_latest = request.path_params["nowcast"] == "latest"
-    reply = unchanged_reply(request, rain_map.cache_headers) or _draw(
+    reply = not_modified(request, rain_map.cache_headers) or _draw(
         backend, rain_map, tile, outside, crossed_out=is_latest and served.stale
     )
     if rain_map.is_final and not is_latest:
@@ -78,7 +78,10 @@ def get_forecast_tile(
 
 
 @router.get(
-    "/domains/{domain}/frames/{time}/tiles/{z}/{x}/{y}.png", response_class=Response, responses=_PNG
+    "/domains/{domain}/frames/{time}/tiles/{z}/{x}/{y}.png",
+    response_class=Response,
+    responses=_PNG,
+    dependencies=[lanes.MAPS],
 )
 def get_frame_tile(
     request: Request,
@@ -92,9 +95,7 @@ def get_frame_tile(
 ) -> Response:
     """A frame's current revision, or the total of the frames up to it."""
     rain_map = RainMap.of_frames(backend, stored, layer, end, minutes)
-    reply = unchanged_reply(request, rain_map.cache_headers) or _draw(
-        backend, rain_map, tile, outside
-    )
+    reply = not_modified(request, rain_map.cache_headers) or _draw(backend, rain_map, tile, outside)
     if rain_map.is_final:
         reply.headers.update(_FINAL)
     return reply

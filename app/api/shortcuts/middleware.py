@@ -13,13 +13,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple, TypeAlias
 
 from cachetools import TTLCache
-from fastapi import FastAPI, Response
+from fastapi import Response
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api.cell_cache import KEPT_S
-from app.api.replies import NO_CACHE
-from app.api.served import find_served, holds_tag
+from app.api.replies import NO_CACHE, holds_tag
+from app.api.served import find_served
 from app.api.shortcuts.plain_points import PlainPoints
 from rainfront.errors import RainfrontError
 from rainfront.storage import frames
@@ -206,7 +206,3 @@ async def _read_plain_json(scope: Scope, receive: Receive) -> tuple[bytes | None
         return messages.pop(0) if messages else await receive()
 
     return b"".join(each.get("body", b"") for each in messages), receive_again
-
-
-def add_shortcuts(app: FastAPI, backend: Backend) -> None:
-    app.add_middleware(Shortcuts, backend)

@@ -1,17 +1,15 @@
 import re
-import socket
 import subprocess
 import sys
-import threading
 from importlib.metadata import distribution
 
 import pytest
 import shapely
-import uvicorn
 from lxml import etree
 from shapely.geometry import mapping, shape
 
 from tests.harness import D, rows
+from tests.loopback import on_loopback
 from tests.servers import clean_environment
 from tests.support import ROOT
 from tests.watching import TEN_MM, changes, put_watch, rain, standing
@@ -130,14 +128,13 @@ def test_a_cursor_from_another_history_is_refused(service, start_sqlite):
 
 
 def test_the_polling_client_of_the_docs_misses_nothing_while_away(service, tmp_path):
-    (client,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/api/alerts.md").read_text(), re.DOTALL)
+    (client,) = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/api/alerts.md").read_text(), re.DOTALL
+    )
     assert len(client.splitlines()) <= 20
-    listener = socket.create_server(("127.0.0.1", 0))
-    server = uvicorn.Server(uvicorn.Config(service.http.app, log_config=None))
-    thread = threading.Thread(target=server.run, args=([listener],))
-    command = [sys.executable, "-c", client, f"http://127.0.0.1:{listener.getsockname()[1]}{D}"]
 
     def poll_once():
+        command = [sys.executable, "-c", client, url + D]
         options = {"cwd": tmp_path, "env": clean_environment(), "text": True}
         with subprocess.Popen(command, stdout=subprocess.PIPE, **options) as process:
             lines = [process.stdout.readline()]
@@ -148,13 +145,9 @@ def test_the_polling_client_of_the_docs_misses_nothing_while_away(service, tmp_p
 
     put_watch(service, SIX_MIN)
     rain(service, [120])
-    thread.start()
-    try:
+    with on_loopback(service.http.app) as url:
         assert poll_once() == ["Exercise raised", "blind: none"]
         rain(service, [400, 0, 0, 0, 0], 6)
         assert poll_once() == ["Exercise updated", "Exercise ended", "blind: none"]
         service.wait(30)
         assert poll_once() == ["blind: valley"]
-    finally:
-        server.should_exit = True
-        thread.join()

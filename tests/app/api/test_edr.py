@@ -6,12 +6,11 @@ from covjson_pydantic.coverage import Coverage, CoverageCollection
 from edr_pydantic.capabilities import LandingPageModel
 from edr_pydantic.collections import Collections, Instance, Instances
 from owslib.ogcapi.edr import EnvironmentalDataRetrieval
+from schemathesis.specs.openapi.definitions import OPENAPI_30_VALIDATOR
 
 from app.api.routes.edr import queries
-from rainfront.config import domain_toml
-from rainfront.domain import make_domain
-from tests.harness import GRID, D, at, radar_file
-from tests.servers import Service
+from tests.harness import GRID, at
+from tests.loopback import on_loopback
 from tests.wet_cell import on_awkward_grids, start_with_wet_cell
 
 C = "/edr/collections/test"
@@ -176,14 +175,16 @@ def test_a_bad_query_gets_400_and_a_large_one_413(service, monkeypatch):
         assert (reply.status_code, cause in reply.json()["detail"]) == (status, True), reply.text
 
 
-def test_owslib_reads_a_running_service(tmp_path, monkeypatch):
+def test_owslib_reads_a_running_service(service, monkeypatch):
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    domain = make_domain("test", grid=GRID, replay=True, model="persistence")
-    (config := tmp_path / "domains.toml").write_text(domain_toml(domain))
-    with Service(tmp_path, config) as service:
-        service.http.post(f"{D}/radar", content=radar_file(6, rain())).raise_for_status()
-        service.wait_for_reply(f"{D}/nowcasts/latest")
-        edr = EnvironmentalDataRetrieval(f"{service.url}/edr")
+    with on_loopback(service.http.app) as url:
+        edr = EnvironmentalDataRetrieval(f"{url}/edr")
+        definition = edr.api()
+        OPENAPI_30_VALIDATOR.validate(definition)
+        position = definition["paths"]["/edr/collections/{domain}/position"]["get"]
+        schemas = {each["name"]: each["schema"] for each in position["parameters"]}
+        assert (schemas["coords"]["type"], schemas["datetime"]["nullable"]) == ("string", True)
+        assert "$ref" not in str(definition)
         assert edr.conformance()["conformsTo"]
         assert edr.data() == ["test"]
         assert "precipitation_rate" in edr.collection("test")["parameter_names"]

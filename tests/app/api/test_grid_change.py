@@ -10,7 +10,7 @@ from tests.harness import GRID, D, at, open_netcdf, radar_file, rows
 OLD, MOVED = GRID, GRID.model_copy(update={"x_first": GRID.x_first - 0.2})
 RHYTHM = {"step_min": 30, "horizon_min": 60, "settle_min": 0, "model": "persistence"}
 IN_PATH = {"domain": "test", "nowcast": "latest", "time": at(30), "station": "a", "lead": 60}
-IN_PATH |= {"z": 7, "x": 101, "y": 54, "collection": "test"}
+IN_PATH |= {"z": 7, "x": 101, "y": 54}
 IN_QUERY = {"lat": 26.3, "lon": 106.3, "lead": 60, "coords": "POINT(106.3 26.3)"}
 # What differs between any two services.
 OWN_IDS = re.compile(rb"[0-9a-f]{32}")
@@ -31,16 +31,18 @@ def feed(service, gauges_mm, radar_mm_h):
 
 def requests(service):
     """Every GET that concerns a domain's data, so that a new route is checked too."""
-    for path, methods in service.get("/openapi.json")["paths"].items():
+    paths = service.get("/openapi.json")["paths"]
+    del paths["/v1/domains/{domain}/basemap.geojson"]  # slow, and reads nothing that is stored
+    for path, methods in paths.items():
         names = set(re.findall(r"{(\w+)}", path))
-        if "get" in methods and names & {"domain", "collection"} and names <= IN_PATH.keys():
+        if "get" in methods and "domain" in names and names <= IN_PATH.keys():
             taken = {each["name"] for each in methods["get"]["parameters"] if each["in"] == "query"}
             yield path.format(**IN_PATH), {k: v for k, v in IN_QUERY.items() if k in taken}
 
 
-def replies(service):
+def replies(service, asked):
     found = {}
-    for path, query in requests(service):
+    for path, query in asked:
         reply = service.http.get(path, params=query)
         assert reply.status_code < 500, path
         if reply.is_success and path.endswith(".nc"):
@@ -53,21 +55,22 @@ def replies(service):
 def test_nothing_of_the_old_version_shows_and_all_of_it_comes_back(start_sqlite, tmp_path):
     url = f"sqlite:///{tmp_path}/shared.sqlite"
     old = feed(start_sqlite(database_url=url, grid=OLD, **RHYTHM), 9, 20)
-    before, old_nowcast = replies(old), old.get("nowcasts/latest")["links"]["grid"]
+    asked = list(requests(old))
+    before, old_nowcast = replies(old, asked), old.get("nowcasts/latest")["links"]["grid"]
     assert old.get("scores")["rows"]
     assert sum(isinstance(each, dict) or each[0] == 200 for each in before.values()) > 15
     changed_at = old.wall.time
 
     new, fresh = (start_sqlite(database_url=each, grid=MOVED, **RHYTHM) for each in (url, None))
-    assert replies(new) == replies(fresh)
+    assert replies(new, asked) == replies(fresh, asked)
     for service in (new, fresh):
         old.wall.time = changed_at
         feed(service, 1, 3)
-    assert replies(new) == replies(fresh)
+    assert replies(new, asked) == replies(fresh, asked)
     assert "change of grid" in new.http.get(old_nowcast).json()["detail"]
 
     old.wall.time = changed_at
-    assert replies(start_sqlite(database_url=url, grid=OLD, **RHYTHM)) == before
+    assert replies(start_sqlite(database_url=url, grid=OLD, **RHYTHM), asked) == before
 
 
 def test_a_cache_does_not_keep_the_old_grid_s_picture_of_the_same_bytes(start_sqlite, tmp_path):

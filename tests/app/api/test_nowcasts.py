@@ -7,12 +7,10 @@ import numpy as np
 import pytest
 import shapely
 
-from rainfront.grid import Grid
 from tests.harness import GRID, D, at, open_netcdf
+from tests.wet_cell import SWISS, on_awkward_grids, start_with_wet_cell
 
 N = f"{D}/nowcasts/latest"
-SWISS = Grid(crs="EPSG:21781", x_first=5e5, y_first=3e5, dx=1000, dy=-1000, columns=150, rows=140)
-PACIFIC = Grid(x_first=178, y_first=-20, dx=0.02, dy=0.02, columns=200, rows=140)
 
 
 @pytest.fixture
@@ -31,15 +29,9 @@ def assert_problem(reply, status, cause):
     assert cause in reply.json()["detail"]
 
 
-@pytest.mark.parametrize("grid", [SWISS, PACIFIC], ids=["projected", "antimeridian"])
+@on_awkward_grids
 def test_one_wet_cell_is_at_its_place_in_the_file_the_contours_and_the_point(start, grid):
-    service = start(grid=grid, model="persistence")
-    rates_mm_h = np.zeros(grid.shape)
-    rates_mm_h[130, 135] = 7
-    service.send_radar(6, rates_mm_h, grid=grid)
-    # 635 km east and 170 km north in the Swiss grid, by swisstopo's approximate formulas.
-    lon, lat = (7.8961, 46.6803) if grid is SWISS else (-179.3, -17.4)
-
+    service, lon, lat = start_with_wet_cell(start, grid)
     assert service.get("nowcasts/latest/point", lat=lat, lon=lon)["series"][4]["rate_mm_h"] == 7
     beside = service.get("nowcasts/latest/point", lat=lat + 0.02, lon=lon)
     assert beside["rain"] == {"outlook": "dry", "start": None, "end": None}
@@ -134,7 +126,7 @@ def test_a_nowcast_on_demand_is_listed_but_does_not_move_latest(service):
 
 @pytest.mark.parametrize("route", ["nowcasts", "frames"])
 def test_pages_hold_everything_once_newest_first(start, route):
-    service = start()
+    service = start(model="optical-flow", horizon_min=12)
     for minute in range(6, 36, 6):
         service.send_radar(minute)
     service.post("nowcasts", json={"model": "persistence", "issue_time": at(18)})
@@ -152,28 +144,29 @@ def test_times_in_a_url_may_have_a_raw_plus_and_are_utc_without_an_offset(servic
     assert service.get(f"{D}/nowcasts?start=2026-06-06T20:07+08:00")["nowcasts"] == []
 
 
-@pytest.mark.parametrize(
-    ("path", "status", "cause"),
-    [
-        ("/v1/domains/tset", 404, "there is test"),
-        ("/v1/jobs/999", 404, "no job"),
-        ("/v1/jobs/99999999999999999999", 422, "id"),
-        ("/nothing", 404, "Not Found"),
-        (f"{D}/nowcasts/a%00b", 404, "no nowcast"),
-        (f"{D}/nowcasts?start=noon", 422, "ISO 8601"),
-        (f"{D}/frames/{at(7)}/grid.nc", 404, "no frame"),
-        (f"{N}/point?lat=25.97&lon=106", 422, "outside domain test"),
-        (f"{N}/point?lat=nan&lon=106", 422, "lat"),
-        (f"{N}/point?lat=26", 422, "lon"),
-        (f"{N}/contours.geojson?lead=7", 422, "every 6 min up to 120"),
-        (f"{N}/grid.nc?leads=6,126", 422, "126"),
-        (f"{N}/grid.nc?bbox=1,2,3", 422, "four numbers"),
-        (f"{N}/grid.nc?bbox=26,106,27,107", 422, "west,south,east,north"),
-        (f"{N}/grid.nc?bbox=1,2,3,4", 422, "outside"),
-    ],
-)
-def test_a_bad_request_gets_a_problem_that_names_the_cause(service, path, status, cause):
-    assert_problem(service.http.get(path), status, cause)
+BAD_REQUESTS = [
+    ("/v1/domains/tset", 404, "there is test"),
+    ("/v1/jobs/999", 404, "no job"),
+    ("/v1/jobs/99999999999999999999", 422, "id"),
+    ("/nothing", 404, "Not Found"),
+    (f"{D}/nowcasts/a%00b", 404, "no nowcast"),
+    (f"{D}/nowcasts?start=noon", 422, "ISO 8601"),
+    (f"{D}/frames/{at(7)}/grid.nc", 404, "no frame"),
+    (f"{N}/point?lat=25.97&lon=106", 422, "outside domain test"),
+    (f"{N}/point?lat=nan&lon=106", 422, "lat"),
+    (f"{N}/point?lat=26", 422, "lon"),
+    (f"{N}/contours.geojson?lead=7", 422, "every 6 min up to 120"),
+    (f"{N}/grid.nc?leads=6,126", 422, "126"),
+    (f"{N}/grid.nc?bbox=1,2,3", 422, "four numbers"),
+    (f"{N}/grid.nc?bbox=26,106,27,107", 422, "west,south,east,north"),
+    (f"{N}/grid.nc?bbox=1,2,3,4", 422, "outside"),
+]
+
+
+def test_a_bad_request_gets_a_problem_that_names_the_cause(service, subtests):
+    for path, status, cause in BAD_REQUESTS:
+        with subtests.test(path):
+            assert_problem(service.http.get(path), status, cause)
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,8 @@ import pytest
 
 from tests.harness import GRID, PLACES, D, at, radar_file, rows
 
+QUICK = {"model": "persistence", "horizon_min": 30}
+
 
 def states(service):
     return {each["id"]: each["properties"] for each in service.get("stations")["features"]}
@@ -29,7 +31,7 @@ def only(name, rain_mm):
 
 
 def test_a_stuck_gauge_is_flagged_and_leaves_no_lasting_rain(start):
-    service = start()
+    service = start(**QUICK)
     for hour in range(2):
         service.send(rows(range(60 * hour + 1, 60 * hour + 61), rain_mm=only("a", 0.5)))
     assert rate_at(service, 12, "a") > 25
@@ -44,7 +46,7 @@ def test_a_stuck_gauge_is_flagged_and_leaves_no_lasting_rain(start):
 
 
 def test_a_spike_is_kept_as_it_came_but_enters_no_frame(start):
-    service = start()
+    service = start(**QUICK)
     service.send(
         rows(range(1, 13), rain_mm=lambda name, minute: 500 * ((name, minute) == ("a", 9)))
     )
@@ -55,7 +57,7 @@ def test_a_spike_is_kept_as_it_came_but_enters_no_frame(start):
 
 def test_a_cloudburst_at_one_gauge_survives(start_sqlite):
     burst_mm = [0, 1, 3, 4, 2, 5, 3, 2, 3, 1, 1, 0]
-    service = start_sqlite()
+    service = start_sqlite(**QUICK)
     service.send(rows(range(1, 13), rain_mm=lambda name, m: burst_mm[m - 1] * (name == "a")))
     assert (rate_at(service, 6, "a") + rate_at(service, 12, "a")) / 10 > 0.95 * sum(burst_mm)
     assert states(service)["a"]["last_hour_mm"] == sum(burst_mm)
@@ -75,7 +77,7 @@ def test_blocking_a_gauge_takes_its_rain_out_of_the_latest_nowcast_and_is_logged
 
 
 def test_a_gauge_that_stops_is_silent_and_not_dry(start_sqlite):
-    service = start_sqlite()
+    service = start_sqlite(**QUICK)
     assert service.get("stations")["features"] == []
     service.send(rows([1], "d") + rows(range(1, 91), "abc", rain_mm=0))
     silent = states(service)["d"]
@@ -89,7 +91,7 @@ def total_mm(service):
 
 @pytest.mark.parametrize("order", [range(7), [0, 2, 1, 6, 3, 3, 5, 4]])
 def test_periods_that_change_unannounced_keep_the_rain_row_by_row(start_sqlite, order):
-    service = start_sqlite()
+    service = start_sqlite(**QUICK)
     reports = [(10, 2), (20, 1), (30, 3), (42, 1), (54, 2), (57, 1), (60, 0.5)]
     for minute, rain_mm in (reports[index] for index in order):
         service.send(rows([minute], "a", rain_mm))
@@ -100,7 +102,7 @@ def test_periods_that_change_unannounced_keep_the_rain_row_by_row(start_sqlite, 
 @pytest.mark.parametrize("order", [range(6), [0, 2, 1, 5, 3, 3, 4]])
 def test_a_counter_that_resets_keeps_its_rain_row_by_row(start, order):
     section = {"kind": "stations", "quantity": "counter", "time_zone": "UTC"}
-    service = start(sources={"logger": section})
+    service = start(sources={"logger": section}, **QUICK)
     counts_mm = [120, 121, 123.5, 0.5, 2, 2]
     for index in order:
         service.send(rows([6 * index], "a", counts_mm[index]))
@@ -114,7 +116,7 @@ def test_an_upload_names_its_source_or_is_matched_by_its_file_name(start_sqlite)
         "unit": "0.2 mm",
         "time_zone": "UTC",
     }
-    service = start_sqlite(sources={"bucket": tips})
+    service = start_sqlite(sources={"bucket": tips}, **QUICK)
     for minute, query in ((6, "source=bucket"), (12, "name=a.tips")):
         body = f"station,time,lat,lon,rain,period_min\na,{at(minute)},26.2,106.2,5,6\n"
         assert service.post(f"observations?{query}", content=body)["error"] is None
@@ -124,7 +126,7 @@ def test_an_upload_names_its_source_or_is_matched_by_its_file_name(start_sqlite)
 
 
 def test_gauges_correct_the_radar_and_either_carries_on_alone(start):
-    service = start()
+    service = start(**QUICK)
     for minute in range(6, 61, 6):
         if minute <= 48:
             service.post("radar", content=radar_file(minute, 5), work=False)
@@ -148,7 +150,7 @@ def test_gauges_correct_the_radar_and_either_carries_on_alone(start):
 
 
 def test_two_radars_make_one_mosaic(start_sqlite):
-    service = start_sqlite()
+    service = start_sqlite(**QUICK)
     west, east = GRID.crop(slice(0, 20), slice(0, 18)), GRID.crop(slice(0, 20), slice(12, 30))
     service.send_radar(6, 2, grid=west)
     service.send_radar(6, 4, grid=east)
@@ -170,7 +172,7 @@ def test_blocking_the_only_gauge_leaves_an_unknown_nowcast_even_in_a_paused_repl
 
 
 def test_gauges_correct_the_radar_between_their_reports_too(start_sqlite):
-    service = start_sqlite(step_min=5)
+    service = start_sqlite(step_min=5, **QUICK)
     service.send(rows([15], rain_mm=2, period_min=15))
     for minute in (5, 10, 15, 20):
         service.send_radar(minute, 4, period_min=5)

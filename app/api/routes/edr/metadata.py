@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from pyproj import CRS
 
 from app.api.dependencies import TheBackend, TheDomain
+from app.api.routes.edr import definition
 from app.api.routes.edr.arguments import FORMAT, MEDIA_TYPE, EdrRoute
 from app.api.routes.edr.queries import COLLECTION, INSTANCE
 from app.api.routes.nowcasts import list_nowcasts
@@ -85,10 +86,9 @@ class Instances(BaseModel):
 @router.get("/edr/", include_in_schema=False)  # as OWSLib asks for it
 async def get_landing_page(request: Request) -> LandingPage:
     """OGC API - Environmental Data Retrieval."""
-    openapi = "application/vnd.oai.openapi+json;version=3.1"
     links = [
         _link(request, "/edr", "self", "This page"),
-        _link(request, "/openapi.json", "service-desc", "The API's definition", openapi),
+        _link(request, definition.PATH, "service-desc", "Its definition", definition.MEDIA_TYPE),
         _link(request, "/docs", "service-doc", "The API's manual", "text/html"),
         _link(request, "/edr/conformance", "conformance", "The standards that it follows"),
         _link(request, "/edr/collections", "data", "The domains"),

@@ -9,11 +9,12 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 from pydantic_core import to_json
 
+from app.api import lanes
 from app.api.dependencies import TheBackend, TheDomain
-from app.api.replies import big_grids
+from app.api.replies import NOT_MODIFIED, not_modified
 from app.api.routes.edr.arguments import MEDIA_TYPE, EdrRoute, Selection, TheSelection, read_wkt
 from app.api.schemas.nowcasts import NowcastHeading
-from app.api.served import NOT_MODIFIED, Served, TheNowcast, find_served, not_modified
+from app.api.served import Served, TheNowcast, find_served
 from rainfront.errors import InputError, TooLargeError
 from rainfront.products.series import coverage
 from rainfront.watches.areas import footprint, repaired
@@ -65,7 +66,7 @@ Area = Annotated[
 ]
 
 
-@router.get(f"{COLLECTION}/position")
+@router.get(f"{COLLECTION}/position", dependencies=[lanes.SERIES])
 def get_latest_position(
     request: Request, backend: TheBackend, served: TheLatest, coords: Points, chosen: TheSelection
 ) -> Response:
@@ -73,7 +74,7 @@ def get_latest_position(
     return get_instance_position(request, backend, served, coords, chosen)
 
 
-@router.get(f"{COLLECTION}/area")
+@router.get(f"{COLLECTION}/area", dependencies=[lanes.BIG_GRIDS])
 def get_latest_area(
     request: Request, backend: TheBackend, served: TheLatest, coords: Area, chosen: TheSelection
 ) -> Response:
@@ -81,7 +82,7 @@ def get_latest_area(
     return get_instance_area(request, backend, served, coords, chosen)
 
 
-@router.get(f"{INSTANCE}/position")
+@router.get(f"{INSTANCE}/position", dependencies=[lanes.SERIES])
 def get_instance_position(
     request: Request, backend: TheBackend, served: TheNowcast, coords: Points, chosen: TheSelection
 ) -> Response:
@@ -91,10 +92,10 @@ def get_instance_position(
         raise TooLargeError(f"a MULTIPOINT has at most {MAX_POINTS} points")
     series = [_point_series(backend, served, chosen, lon, lat) for lon, lat in places]
     body = series[0] if isinstance(points, shapely.Point) else coverage.collection(series)
-    return not_modified(request, served) or _reply(served, body)
+    return not_modified(request, served.cache_headers) or _reply(served, body)
 
 
-@router.get(f"{INSTANCE}/area")
+@router.get(f"{INSTANCE}/area", dependencies=[lanes.BIG_GRIDS])
 def get_instance_area(
     request: Request, backend: TheBackend, served: TheNowcast, coords: Area, chosen: TheSelection
 ) -> Response:
@@ -107,12 +108,11 @@ def get_instance_area(
             f"the area's box holds {count:,} values, and the limit is {MAX_VALUES:,}; "
             "narrow coords, datetime or parameter-name"
         )
-    if unchanged := not_modified(request, served):
+    if unchanged := not_modified(request, served.cache_headers):
         return unchanged
-    with big_grids:
-        forecast = served.load(backend, steps, cells.window)
-        within = cells.rows - rows.start, cells.columns - columns.start
-        return _reply(served, coverage.area_series(forecast, chosen.names, *within))
+    forecast = served.load(backend, steps, cells.window)
+    within = cells.rows - rows.start, cells.columns - columns.start
+    return _reply(served, coverage.area_series(forecast, chosen.names, *within))
 
 
 def _point_series(
