@@ -40,7 +40,9 @@ class Feed:
 
     def __init__(self, url: str, domain: str, api_key: str | None) -> None:
         headers = {"Authorization": f"Bearer {api_key}".encode()} if api_key else {}
-        self._http = httpx.Client(headers=headers, timeout=60)  # type: ignore[arg-type]
+        # An office's HTTP_PROXY cannot reach this machine's loopback, and must not see the key.
+        direct = dict.fromkeys(["all://localhost", "all://127.0.0.1", "all://[::1]"])
+        self._http = httpx.Client(headers=headers, timeout=60, mounts=direct)  # type: ignore[arg-type]
         self._url = url.rstrip("/")
         self._path = f"/v1/domains/{quote(domain, safe='')}"
         self._unfinished: deque[str] = deque()

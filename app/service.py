@@ -10,8 +10,8 @@ from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
-from app.access import check_host
-from app.settings import Settings, reveal
+from app.database import database_url_of, stored_keys
+from app.settings import Settings, is_loopback, reveal
 from rainfront.domain import Domain
 from rainfront.errors import InputError, RainfrontError
 from workers.child import Child, start_child
@@ -33,7 +33,7 @@ _KEEP_ALIVE_S = 75
 Loop = Callable[[threading.Event], None]
 
 
-def connect(settings: Settings, domains: dict[str, Domain]) -> "Backend":
+def _connect(settings: Settings, domains: dict[str, Domain]) -> "Backend":
     from models.catalog import check_model_name
     from workers.backend import open_backend
 
@@ -43,16 +43,6 @@ def connect(settings: Settings, domains: dict[str, Domain]) -> "Backend":
         except InputError as error:
             raise InputError(f"domain {domain.name}: {error}") from None
     return open_backend(domains, database_url_of(settings), reveal(settings.redis_url))
-
-
-def database_url_of(settings: Settings) -> str:
-    if url := reveal(settings.database_url):
-        return url
-    try:
-        settings.data_dir.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{settings.data_dir}: {error.strerror}") from None
-    return f"sqlite:///{settings.sqlite_file}"
 
 
 @contextmanager
@@ -68,7 +58,7 @@ def _housekeeping(backend: "Backend", settings: Settings) -> list[Loop]:
     from workers.pruning import prune_until
 
     own_folder = None if settings.database_url else settings.data_dir / "drop"
-    folders = drop_folders(backend, own_folder, int(settings.max_body_mb * 1e6), settings.max_queue)
+    folders = drop_folders(backend, own_folder, settings.max_body_bytes, settings.max_queue)
     loops = (dispatch_until, keep_time_until, prune_until)
     return [*(partial(loop, backend) for loop in loops), partial(watch_until, folders)]
 
@@ -117,8 +107,16 @@ def until_stopped() -> Iterator[None]:
         logger.info("stopped")
 
 
+def check_host(settings: Settings) -> None:
+    """Only a loopback address may go without a key."""
+    if not (settings.api_key or is_loopback(settings.host) or stored_keys(settings)):
+        raise InputError(
+            f"serving on {settings.host or 'every address'} needs an API key: "
+            "set RAINFRONT_API_KEY, run `rainfront keys create`, or serve on 127.0.0.1"
+        )
+
+
 def listen(settings: Settings) -> socket.socket:
-    """The API's socket. Only a loopback address may go without a key."""
     check_host(settings)
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
@@ -149,7 +147,7 @@ def serve(
         from app.api.application import create_app
         from workers.watches.editing import load_watch_files
 
-        backend = connect(settings, domains)
+        backend = _connect(settings, domains)
         load_watch_files(backend)
         config = uvicorn.Config(
             create_app(backend, settings),
@@ -173,7 +171,7 @@ def work(settings: Settings, domains: dict[str, Domain], kind: "Kind") -> None:
     with (
         until_stopped(),
         _children((kind,)) as children,
-        _running(connect(settings, domains), children, [], _REQUESTS_S + _JOBS_S) as (thread,),
+        _running(_connect(settings, domains), children, [], _REQUESTS_S + _JOBS_S) as (thread,),
     ):
         logger.info("%s worker for %s", kind, ", ".join(domains))
         while thread.is_alive():  # an interrupted join would mark the thread as ended

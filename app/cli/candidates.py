@@ -128,24 +128,18 @@ def _service(
     config: Path | None, name: str | None, data_dir: Path | None
 ) -> Iterator[tuple["Database", "StoredDomain"]]:
     """Makes neither a database nor a domain, since the service would never see them."""
-    from app.service import database_url_of
+    from app.database import opened_database
     from app.settings import read_settings
     from rainfront.config import load_domains
-    from rainfront.storage.database import Database
     from rainfront.storage.domains import find
 
     settings = read_settings(config=config, data_dir=data_dir)
     domain = _choose_domain(load_domains(settings.config), name)
-    if not (settings.database_url or settings.sqlite_file.is_file()):
-        raise InputError(f"{settings.sqlite_file}: no such file; give the service's --data-dir")
-    database = Database(database_url_of(settings))
-    try:
+    with opened_database(settings) as database:
         database.migrate()
         with database.read() as connection:
             stored = find(connection, domain)
         yield database, stored
-    finally:
-        database.engine.dispose()
 
 
 def _choose_domain(domains: dict[str, "Domain"], name: str | None) -> "Domain":

@@ -1,18 +1,22 @@
 """The commands that make, list and revoke API keys. They work on the database, not through HTTP."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.cli.options import ConfigOption, tell
+from app.cli.console import tell
+from app.cli.options import ConfigOption
 from app.cli.service import DataDirOption
 from rainfront.errors import InputError
 from rainfront.times import format_time
 
 if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
     from app.settings import Settings
-    from rainfront.storage.database import Database
     from rainfront.storage.keys import Key
 
 cli = typer.Typer(help="Make, list and revoke API keys.", no_args_is_help=True)
@@ -42,7 +46,7 @@ def create(
     settings = read_settings(config=config, data_dir=data_dir)
     if domain:
         _check_domains(settings, domain)
-    with _database(settings).write() as connection:
+    with _writing(settings) as connection:
         secret = keys.create(connection, name, {each.value for each in scope}, set(domain or ()))
     print(secret)
     tell(f"made key {name} in {_place(settings)}; it cannot be shown again")
@@ -51,7 +55,7 @@ def create(
 @cli.command("list")
 def list_keys(data_dir: DataDirOption = None) -> None:
     """Show every key's name, scopes and domains."""
-    from app.access import stored_keys
+    from app.database import stored_keys
     from app.settings import read_settings
 
     settings = read_settings(data_dir=data_dir)
@@ -71,22 +75,26 @@ def revoke(
     data_dir: DataDirOption = None,
 ) -> None:
     """End a key. Every API process refuses it within 2 seconds."""
-    from app.access import stored_keys
+    from app.database import stored_keys
     from app.settings import read_settings
     from rainfront.storage import keys
 
     settings = read_settings(data_dir=data_dir)
     if not stored_keys(settings):
         raise InputError(f"there are no keys in {_place(settings)}")
-    with _database(settings).write() as connection:
+    with _writing(settings) as connection:
         revoked = keys.revoke(connection, name)
     print(f"revoked {revoked}")
 
 
-def _database(settings: "Settings") -> "Database":
-    from app.service import connect
+@contextmanager
+def _writing(settings: "Settings") -> Iterator["Connection"]:
+    from app.database import opened_database
 
-    return connect(settings, {}).database
+    with opened_database(settings, create=True) as database:
+        database.migrate()
+        with database.write() as connection:
+            yield connection
 
 
 def _place(settings: "Settings") -> str:
@@ -99,12 +107,12 @@ def _place(settings: "Settings") -> str:
 def _check_domains(settings: "Settings", names: list[str]) -> None:
     from sqlalchemy import inspect, select
 
-    from app.access import existing_database
+    from app.database import reading_if_any
     from rainfront.config import load_domains
     from rainfront.storage.tables import domains
 
     known = set(load_domains(settings.config))
-    with existing_database(settings) as connection:
+    with reading_if_any(settings) as connection:
         if connection and inspect(connection).has_table(domains.name):
             known.update(connection.scalars(select(domains.c.name)))
     if unknown := set(names) - known:

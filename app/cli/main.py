@@ -5,9 +5,10 @@ import sys
 import typer
 
 from app.cli import backup, candidates, evaluate, keys, offline, service, train
+from app.cli.console import tell
 from app.cli.doctor import doctor
 from app.cli.inspect import inspect
-from app.cli.options import tell
+from app.cli.replay import replay
 from rainfront.errors import RainfrontError
 
 cli = typer.Typer(
@@ -25,7 +26,7 @@ cli.command()(service.migrate)
 cli.command()(backup.backup)
 cli.command()(backup.restore)
 cli.command()(doctor)
-cli.command()(service.replay)
+cli.command()(replay)
 cli.command()(offline.grid)
 cli.command()(offline.forecast)
 cli.command()(offline.hindcast)

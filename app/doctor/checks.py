@@ -14,8 +14,9 @@ from alembic.script import ScriptDirectory
 from redis import RedisError
 
 import migrations
-from app.access import check_host, existing_database, stored_keys
+from app.database import reading_if_any, stored_keys
 from app.doctor import native
+from app.service import check_host
 from app.settings import Settings, read_settings, reveal
 from models.catalog import check_model_name, describe_models
 from rainfront.config import load_domains
@@ -86,7 +87,7 @@ def _database(settings: Settings) -> Finding:
     if file and not (_is_writable(file.parent) and (os.access(file, os.W_OK) or not file.exists())):
         return Finding(FAIL, f"cannot write {file}; give this user the right, or set --data-dir")
     try:
-        with existing_database(settings) as connection:
+        with reading_if_any(settings) as connection:
             revision = connection and MigrationContext.configure(connection).get_current_revision()
     except InputError:
         raise

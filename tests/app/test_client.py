@@ -12,6 +12,8 @@ from rainfront.errors import InputError, RainfrontError
 from rainfront.observations import Scan
 from tests.harness import GRID, NOON, radar_file
 from tests.keyed import new_key
+from tests.loopback import on_loopback
+from tests.servers import free_port
 from workers.drop import DropFolder
 
 MINUTES = list(range(6, 49, 6))
@@ -61,6 +63,14 @@ def test_a_feed_without_a_key_is_told_where_to_put_one(start_sqlite, monkeypatch
     feed, _ = feed_of(start_sqlite({"api_key": "sesame"}), monkeypatch, lambda: None)
     with pytest.raises(InputError, match="RAINFRONT_API_KEY"):
         feed.describe()
+
+
+def test_a_service_on_this_machine_is_not_asked_through_a_proxy(start_sqlite, monkeypatch):
+    monkeypatch.setattr(client, "_START_S", 0)
+    monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{free_port()}")
+    monkeypatch.setenv("no_proxy", "")
+    with on_loopback(start_sqlite().http.app) as url:
+        assert client.Feed(url, "test", None).describe()["name"] == "test"
 
 
 def test_dropped_files_stay_until_the_queue_has_room(start_sqlite, tmp_path):

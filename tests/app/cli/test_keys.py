@@ -1,6 +1,6 @@
 import pytest
 
-from app.access import check_host
+from app.service import check_host
 from app.settings import Settings, read_settings, reveal
 from rainfront.errors import InputError
 from rainfront.storage.keys import digest_of
