@@ -5,10 +5,6 @@ from typing import Annotated
 
 import typer
 
-from app.cli.console import progress as progress
-from app.cli.console import tell as tell
-from app.cli.paths import expand_inputs as expand_inputs
-
 Inputs = Annotated[
     list[str],
     typer.Argument(metavar="INPUT...", help="Radar or gauge files, folders or globs."),
