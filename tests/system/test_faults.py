@@ -18,7 +18,7 @@ from rainfront.products.netcdf import scan_bytes
 from rainfront.storage import jobs
 from rainfront.storage.packing import pack_frame
 from rainfront.synthetic import synthetic_scan
-from rainfront.times import format_time
+from rainfront.times import format_time, parse_time
 from tests.disturbed_replay import RECOVERY_S, Replay, write_config
 from tests.harness import NOON, D
 from tests.servers import (
@@ -81,9 +81,10 @@ def stack(tmp_path_factory):
 @pytest.fixture
 def replay(stack):
     """After each fault the replay goes on, and must end as the undisturbed one does."""
-    yield stack.replay
-    stack.replay.send()
-    stack.replay.assert_recovers()
+    with stack.replay.in_one_step() as replay:
+        yield replay
+        replay.send()
+        replay.assert_recovers()
 
 
 def query(stack, statement, *values):
@@ -259,6 +260,7 @@ def test_redis_is_wiped_under_a_backlog_and_the_newest_live_nowcast_comes_first(
                 stack.wait_for_reply(upload, lambda job: job["result"])
             wait_for(lambda: redis.llen("rq:queue:rainfront-inference"))
             redis.flushall()
+            replay.assert_serves()
         finally:
             for worker in workers:
                 worker.send_signal(signal.SIGCONT)
@@ -305,7 +307,7 @@ def a_file_crashes_its_reader(stack, replay):
 
 def test_while_a_model_hangs_twins_work_and_a_file_crashes_its_reader(stack, replay):
     """Together, because a model is given half a minute at least."""
-    send_scan(stack, "hung", NOON)
+    upload = send_scan(stack, "hung", NOON)
     wait_for(lambda: "inference" in running_jobs(stack), RECOVERY_S, pause_s=0.1)
     stack.start("inference-2")
     a_file_crashes_its_reader(stack, replay)
@@ -313,6 +315,8 @@ def test_while_a_model_hangs_twins_work_and_a_file_crashes_its_reader(stack, rep
     latest = stack.wait_for_reply("/v1/domains/hung/nowcasts/latest", timeout_s=RECOVERY_S)
     assert latest["model"] == "optical-flow"
     assert "did not finish within 30 s" in latest["fallback_reason"]
+    waited_s = parse_time(latest["created_at"]) - parse_time(upload["created_at"])
+    assert waited_s <= 60, "that is more than one step of this domain"
     assert len(stack.http.get("/v1/domains/hung/nowcasts").json()["nowcasts"]) == 1
     replay.assert_healthy()
 

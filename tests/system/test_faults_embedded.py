@@ -3,10 +3,12 @@
 import os
 import signal
 from contextlib import ExitStack, suppress
+from functools import partial
 
 import pytest
 
 from tests.disturbed_replay import RECOVERY_S, Replay, write_config
+from tests.harness import D
 from tests.servers import Service, group_is_alive, skipping_if_missing, wait_for
 from tests.small_disks import SmallDisks
 
@@ -24,6 +26,12 @@ def service(tmp_path_factory):
         yield service
 
 
+@pytest.fixture
+def replay(service):
+    with service.replay.in_one_step() as replay:
+        yield replay
+
+
 def freeze_in_mid_upload(service):
     """Gives the job, whose worker waits for a frozen child."""
     api = service.processes["api"].pid
@@ -34,10 +42,13 @@ def freeze_in_mid_upload(service):
     return job_id
 
 
-def test_the_disk_fills(service):
-    replay = service.replay
+def test_the_disk_fills(service, replay):
     replay.send(2)
     with service.disks.full("data"):
+        # SQLite's log has megabytes of room, which real uploads would take long to use up.
+        for size in (1_000_000, 100_000):
+            junk = partial(service.http.post, f"{D}/radar", content=bytes(size))
+            assert 503 in (junk().status_code for _ in range(100))
         assert 503 in (replay.offer() for _ in range(100))
         replay.wait_for_problems("the database refuses writes")
         replay.assert_serves()
@@ -45,8 +56,8 @@ def test_the_disk_fills(service):
     replay.assert_recovers()
 
 
-def test_kill_9_under_a_backlog(service):
-    replay, api = service.replay, service.processes["api"]
+def test_kill_9_under_a_backlog(service, replay):
+    api = service.processes["api"]
     interrupted = freeze_in_mid_upload(service)
     replay.send(3)
     api.kill()
@@ -61,8 +72,8 @@ def test_kill_9_under_a_backlog(service):
     replay.assert_healthy()
 
 
-def test_a_job_that_outlasts_a_shutdown_is_handed_back_and_loses_no_attempt(service):
-    replay, api = service.replay, service.processes["api"]
+def test_a_job_that_outlasts_a_shutdown_is_handed_back_and_loses_no_attempt(service, replay):
+    api = service.processes["api"]
     interrupted = freeze_in_mid_upload(service)
     api.terminate()
     assert api.wait(60) == 0
