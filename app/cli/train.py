@@ -229,18 +229,11 @@ def _starting_model(
 
 
 def _of_service(recorder: "Recorder", data_dir: Path | None) -> "Recording":
-    from app.service import database_url_of
+    from app.database import opened_database
     from app.settings import read_settings
-    from rainfront.storage.database import Database
 
-    settings = read_settings(data_dir=data_dir)
-    if not (settings.database_url or settings.data_dir.is_dir()):
-        raise InputError(f"{settings.data_dir}: no such folder; give the service's --data-dir")
-    database = Database(database_url_of(settings))
-    try:
+    with opened_database(read_settings(data_dir=data_dir)) as database:
         return recorder.of_service(database)
-    finally:
-        database.engine.dispose()
 
 
 def _summary(out: Path, card: "Card") -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from sqlalchemy.exc import DatabaseError, NoResultFound
+from sqlalchemy.exc import NoResultFound
 
 from models.training.buckets import Buckets, bucket_frames
 from models.training.recordings import Recording, record
@@ -112,21 +112,18 @@ class Recorder:
         """The settled frames, one step apart, that the service holds of the domain."""
         domain = self.domain
         assert domain is not None
-        try:
-            with database.read() as connection:
-                domain_id = stored_domains.find(connection, domain).id
-                refs = [
-                    frame.ref
-                    for frame in stored_frames.between(connection, domain_id, None, None)[::-1]
-                    if frame.settled and (frame.time - domain.offset_s) % domain.step_s == 0
-                ]
+        with database.read() as connection:
+            domain_id = stored_domains.find(connection, domain).id
+            refs = [
+                frame.ref
+                for frame in stored_frames.between(connection, domain_id, None, None)[::-1]
+                if frame.settled and (frame.time - domain.offset_s) % domain.step_s == 0
+            ]
 
-                def frames() -> Iterator[Frame]:
-                    for ref in refs:
-                        with suppress(NoResultFound):  # retention has deleted it meanwhile
-                            packed = stored_frames.load_packed(connection, domain_id, [ref])[ref]
-                            yield Frame(ref.time, unpack_frame(packed), ref.observed_by)
+            def frames() -> Iterator[Frame]:
+                for ref in refs:
+                    with suppress(NoResultFound):  # retention has deleted it meanwhile
+                        packed = stored_frames.load_packed(connection, domain_id, [ref])[ref]
+                        yield Frame(ref.time, unpack_frame(packed), ref.observed_by)
 
-                return record(self.cache, f"the archive of {domain.name}", refs, domain, frames)
-        except DatabaseError as error:
-            raise InputError(f"cannot read the service's frames: {error.orig}") from None
+            return record(self.cache, f"the archive of {domain.name}", refs, domain, frames)

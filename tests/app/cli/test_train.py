@@ -148,7 +148,7 @@ def test_the_services_settled_frames_train(run, tmp_path):
         ("radar.nc --arch rainfront --channel wind", "no such gridded variable"),
         ("radar.nc --arch rainfront --plain", "--plain is for the recurrent"),
         ("radar.nc --arch mim --candidate", "needs --service"),
-        ("--service --arch mim", "no such folder"),
+        ("--service --arch mim", "no such file"),
     ],
 )
 def test_bad_input_gets_one_line(run, tmp_path, options, message):
