@@ -1,1 +1,0 @@
-from rainfront.storage.tables import api_keys  # noqa: F401

@@ -1,1 +1,0 @@
-from rainfront.storage.retention_marks import read_marks  # noqa: F401

@@ -1,1 +1,0 @@
-from rainfront.storage.tables import metadata  # noqa: F401

@@ -1,1 +1,0 @@
-from workers.trust.candidates import *  # noqa: F403

@@ -1,1 +1,0 @@
-from workers.trust.lineup import *  # noqa: F403

@@ -1,1 +1,0 @@
-from workers.inference.ordering import *  # noqa: F403

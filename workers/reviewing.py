@@ -1,1 +1,0 @@
-from workers.trust.overview import *  # noqa: F403
