@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from pydantic import ValidationError
-from scipy.spatial import KDTree
 
 from rainfront.arrays import Floats, Mask
 from rainfront.earth import KM_PER_DEGREE, earth_centred_km
@@ -111,7 +111,7 @@ def _spacings_km(lon: Floats, lat: Floats) -> Floats:
     sites = np.unique(earth_centred_km(lon.round(2), lat.round(2)), axis=0)
     if len(sites) == 1:
         return np.array([_LONE_SPACING_KM])
-    return KDTree(sites).query(sites, k=2)[0][:, 1]
+    return scipy.spatial.KDTree(sites).query(sites, k=2)[0][:, 1]
 
 
 def _grid_around(

@@ -6,9 +6,8 @@ docs/data/analysis.md shows the leave-one-out errors by which the constants were
 from collections.abc import Callable, Sequence
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import sparse
-from scipy.spatial import KDTree
 
 from rainfront.arrays import Floats
 from rainfront.earth import EARTH_RADIUS_KM, earth_centred_km
@@ -87,29 +86,34 @@ gridder_for = NetworkCache(Gridder)
 
 
 def distance_weights(
-    cells: KDTree, sites_km: Floats, radii_km: Sequence[float], weight: Callable[[Floats], Floats]
-) -> sparse.csc_array:
+    cells: "scipy.spatial.KDTree",
+    sites_km: Floats,
+    radii_km: Sequence[float],
+    weight: Callable[[Floats], Floats],
+) -> "scipy.sparse.csc_array":
     """(ring * cell, site) weights by distance in km: a block of rows for each ring of `radii_km`.
 
     Stored by site, not by cell: the product is twice as fast with long runs of weights.
     """
     radius_km = radii_km[-1]
-    if cells.count_neighbors(KDTree(sites_km), radius_km) > MAX_WEIGHTS:
+    if cells.count_neighbors(scipy.spatial.KDTree(sites_km), radius_km) > MAX_WEIGHTS:
         raise TooLargeError(
             f"more than {MAX_WEIGHTS:,} pairs of a cell and a station near it; "
             "use larger cells or a shorter gauges.reach_km"
         )
     blocks = []
     for some_km in np.array_split(sites_km, 1 + len(sites_km) // _STATIONS_AT_ONCE):
-        pairs = cells.sparse_distance_matrix(KDTree(some_km), radius_km, output_type="ndarray")
+        pairs = cells.sparse_distance_matrix(
+            scipy.spatial.KDTree(some_km), radius_km, output_type="ndarray"
+        )
         rows = pairs["i"] + cells.n * np.searchsorted(radii_km[:-1], pairs["v"])
         places = rows.astype(np.int32), pairs["j"].astype(np.int32)
         shape = cells.n * len(radii_km), len(some_km)
-        blocks.append(sparse.csc_array((weight(pairs["v"]), places), shape))
-    return sparse.hstack(blocks, format="csc")
+        blocks.append(scipy.sparse.csc_array((weight(pairs["v"]), places), shape))
+    return scipy.sparse.hstack(blocks, format="csc")
 
 
-def _cluster_members(sites_km: Floats) -> sparse.coo_array:
+def _cluster_members(sites_km: Floats) -> "scipy.sparse.coo_array":
     """(box, site) ones, for the shared boxes of several shifted lattices fixed to the earth.
 
     This is cell declustering. Unlike a count of neighbours, it stays linear in a dense network.
@@ -120,14 +124,16 @@ def _cluster_members(sites_km: Floats) -> sparse.coo_array:
     side = int(2 * EARTH_RADIUS_KM / _CLUSTER_KM) + 3
     keys = np.ravel_multi_index((shifts, *corners.astype(int).T), (side,) * 4, mode="wrap")
     _, boxes, counts = np.unique(keys, return_inverse=True, return_counts=True)
-    members = sparse.csr_array((np.ones(len(sites)), (boxes, sites)), (len(counts), len(sites_km)))
+    members = scipy.sparse.csr_array(
+        (np.ones(len(sites)), (boxes, sites)), (len(counts), len(sites_km))
+    )
     return members[counts > 1].tocoo()  # three times as fast as rows of two or three entries
 
 
-def cell_tree(grid: Grid, rows: ArrayLike, columns: ArrayLike) -> KDTree:
+def cell_tree(grid: Grid, rows: ArrayLike, columns: ArrayLike) -> "scipy.spatial.KDTree":
     """The earth-centred positions of fractional indices, flattened."""
     points_km = earth_centred_km(*grid.lon_lat(rows, columns))
-    return KDTree(points_km.reshape(-1, 3), balanced_tree=False)
+    return scipy.spatial.KDTree(points_km.reshape(-1, 3), balanced_tree=False)
 
 
 def station_points_km(stations: tuple[Station, ...]) -> Floats:

@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rainfront.arrays import Floats
-from rainfront.products.contours import DEFAULT_LEVELS_MM_H
+from rainfront.frames import WET_MM_H
+
+RATE_LEVELS_MM_H = (WET_MM_H, 1.0, 2.5, 5.0, 10.0, 25.0, 50.0)
 
 DRY_COLOUR = "#ffffff"
 UNKNOWN_COLOUR = "#e2e2e2"
@@ -45,7 +47,7 @@ class Scale:
 
 # For rates in mm/h and totals in mm.
 RAIN = Scale(
-    (*DEFAULT_LEVELS_MM_H, 100.0),
+    (*RATE_LEVELS_MM_H, 100.0),
     ("#d9efb3", "#97d6b4", "#4db6c6", "#2a8bc4", "#3c5cb4", "#602f94", "#560738", "#14000a"),
 )
 PROBABILITY = Scale(

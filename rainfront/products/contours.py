@@ -21,10 +21,8 @@ from shapely.affinity import translate
 from rainfront.arrays import Floats, Integers
 from rainfront.earth import KM_PER_DEGREE
 from rainfront.errors import InputError
-from rainfront.frames import WET_MM_H
 from rainfront.grid import Grid
-
-DEFAULT_LEVELS_MM_H = (WET_MM_H, 1.0, 2.5, 5.0, 10.0, 25.0, 50.0)
+from rainfront.products.colours import RATE_LEVELS_MM_H
 
 _LIMIT_NAMES = {
     "rain": ("min_mm_h", "max_mm_h"),
@@ -35,7 +33,7 @@ _LIMIT_NAMES = {
 def contour_features(
     grid: Grid,
     values: Floats,
-    levels: Sequence[float] = DEFAULT_LEVELS_MM_H,
+    levels: Sequence[float] = RATE_LEVELS_MM_H,
     *,
     kind: Literal["rain", "probability"] = "rain",
 ) -> list[dict[str, Any]]:

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import TypeAlias
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from rainfront.arrays import Floats, Integers, Mask
 from rainfront.gauges.gridding import station_points_km
@@ -23,7 +23,7 @@ Qualifies: TypeAlias = Callable[[Integers | slice, Integers], Mask]
 class Network:
     def __init__(self, stations: tuple[Station, ...]) -> None:
         self._points_km = station_points_km(stations)
-        self._tree = KDTree(self._points_km)
+        self._tree = scipy.spatial.KDTree(self._points_km)
         # Equal distances are settled by name and place, never by position in the list.
         self._precedence = np.argsort(sorted(range(len(stations)), key=stations.__getitem__))
         self._others, self._apart_km = self._nearest(np.arange(len(stations)), _CACHED_WIDTH)

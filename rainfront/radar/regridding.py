@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 from rainfront.arrays import Floats, Integers
 from rainfront.errors import InputError
@@ -123,7 +123,7 @@ def _aligned_weights(source: Grid, target: Grid) -> _Weights:
     return _Weights((rows, columns), means)
 
 
-def _overlaps_on_axis(source_edges: Floats, target_edges: Floats) -> csr_array:
+def _overlaps_on_axis(source_edges: Floats, target_edges: Floats) -> "scipy.sparse.csr_array":
     """(target, source) shares of each target cell's length."""
     cuts = np.union1d(source_edges, target_edges)
     middles, lengths = (cuts[:-1] + cuts[1:]) / 2, np.diff(cuts)
@@ -134,7 +134,7 @@ def _overlaps_on_axis(source_edges: Floats, target_edges: Floats) -> csr_array:
     source, target, lengths = source[inside], target[inside], lengths[inside]
     kept = lengths > _SLIVER * np.minimum(source_sizes[source], target_sizes[target])
     shares = (lengths / target_sizes[target]).astype(np.float32)
-    return csr_array((shares[kept], (target[kept], source[kept])), shape=shape)
+    return scipy.sparse.csr_array((shares[kept], (target[kept], source[kept])), shape=shape)
 
 
 def _warped_weights(source: Grid, target: Grid) -> _Weights:
@@ -168,7 +168,7 @@ def _warped_weights(source: Grid, target: Grid) -> _Weights:
 class _Band:
     """Some rows of the target. Only cells on an edge of what is known need a second product."""
 
-    def __init__(self, shares: csr_array, source_columns: int) -> None:
+    def __init__(self, shares: "scipy.sparse.csr_array", source_columns: int) -> None:
         # The product is a third quicker where cells with equally many weights follow each other.
         order = np.lexsort((np.diff(shares.indptr), np.arange(shares.shape[0]) // _NEARBY_CELLS))
         self._shares, self._places = (shares := shares[order]), np.argsort(order)
@@ -194,7 +194,7 @@ class _Band:
         return means.take(self._places)
 
 
-def _band_weights(source: Grid, band: Grid) -> csr_array:
+def _band_weights(source: Grid, band: Grid) -> "scipy.sparse.csr_array":
     """(target cell, source cell) shares of each target cell's area."""
     cells, x, y = _quadrilaterals(source, band)
     relative_x, relative_y = x - x[0], y - y[0]
@@ -208,7 +208,7 @@ def _band_weights(source: Grid, band: Grid) -> csr_array:
         parts.append((shares.astype(np.float32), cells[quad], pixels.astype(np.int32)))
     shares, targets, sources = map(np.concatenate, zip(*parts, strict=True))
     shape = band.rows * band.columns, source.rows * source.columns
-    return csr_array((shares, (targets, sources)), shape=shape)
+    return scipy.sparse.csr_array((shares, (targets, sources)), shape=shape)
 
 
 def _quadrilaterals(source: Grid, band: Grid) -> tuple[Integers, Floats, Floats]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, stdtrit
+import scipy
 
 from rainfront.arrays import Floats
 from rainfront.verification.pointwise import equitable_threat
@@ -89,8 +89,8 @@ def _interval(differences: Floats, rainy_days: int) -> Row:
     low = high = None
     if rainy_days >= MIN_RAINY_DAYS and np.isfinite(actual):
         # Plain percentiles are too narrow for few days; these widen as Student's t does.
-        widened = stdtrit(rainy_days - 1, (1 - CONFIDENCE) / 2)
-        tail = ndtr(widened * np.sqrt(rainy_days / (rainy_days - 1)))
+        widened = scipy.special.stdtrit(rainy_days - 1, (1 - CONFIDENCE) / 2)
+        tail = scipy.special.ndtr(widened * np.sqrt(rainy_days / (rainy_days - 1)))
         low, high = np.nanquantile(resampled, [tail, 1 - tail]).tolist()
     difference = actual if np.isfinite(actual) else None
     return {"difference": difference, "low": low, "high": high, "rainy_days": rainy_days}

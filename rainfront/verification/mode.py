@@ -6,8 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
-from scipy import ndimage
-from scipy.spatial import KDTree
+import scipy
 
 from rainfront.arrays import Floats, Mask
 from rainfront.domain import VerifySettings
@@ -115,7 +114,8 @@ def _compared(f: RainObject, o: RainObject, centroid_km: float) -> Match:
     overlap = _share_inside(smaller, larger)
     boundary_km = 0.0
     if not overlap:
-        boundary_km = float(KDTree(_edge(f) @ o.to_km).query(_edge(o) @ o.to_km)[0].min())
+        apart_km, _ = scipy.spatial.KDTree(_edge(f) @ o.to_km).query(_edge(o) @ o.to_km)
+        boundary_km = float(apart_km.min())
     turn_deg = abs((f.angle_deg - o.angle_deg + 90) % 180 - 90)
     area_ratio = min(f.area_km2, o.area_km2) / max(f.area_km2, o.area_km2)
     angle_confidence = math.sqrt(_elongation(f) * _elongation(o))
@@ -147,7 +147,8 @@ def _share_inside(rain: RainObject, other: RainObject) -> float:
 
 def _edge(rain: RainObject) -> Floats:
     rows, columns, mask = _cropped(rain)
-    return np.argwhere(mask & ~ndimage.binary_erosion(mask)) + np.r_[rows.start, columns.start]
+    inner = scipy.ndimage.binary_erosion(mask)
+    return np.argwhere(mask & ~inner) + np.r_[rows.start, columns.start]
 
 
 def _cropped(rain: RainObject) -> tuple[slice, slice, Mask]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import cv2
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from rainfront.arrays import Floats, Integers, Mask
 from rainfront.grid import Grid
@@ -40,8 +40,8 @@ def find_objects(
 ) -> list[RainObject]:
     """The connected areas where the mean over a disc reaches the threshold, the largest first."""
     inside = known & reaches(_smoothed(totals_mm, known, grid, radius_km), threshold_mm)
-    labels = ndimage.label(inside, np.ones((3, 3)))[0]
-    areas = ndimage.value_indices(labels, ignore_value=0).values()
+    labels = scipy.ndimage.label(inside, np.ones((3, 3)))[0]
+    areas = scipy.ndimage.value_indices(labels, ignore_value=0).values()
     largest = sorted(areas, key=lambda cells: -len(cells[0]))[:MAX_OBJECTS]
     return [_measured(n, cells, totals_mm, grid) for n, cells in enumerate(largest, 1)]
 

@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
+import scipy
 
 from rainfront.arrays import Floats, Integers
 
@@ -23,7 +23,7 @@ def bands_for(shape: tuple[int, int], cell_km: tuple[float, float]) -> Bands:
     """Rings one wave apart along the grid's longer side, down to two cells, grouped in bands."""
     side_km = max(shape[0] * cell_km[0], shape[1] * cell_km[1])
     per_km = np.hypot(
-        fft.fftfreq(shape[0], cell_km[0])[:, None], fft.rfftfreq(shape[1], cell_km[1])
+        scipy.fft.fftfreq(shape[0], cell_km[0])[:, None], scipy.fft.rfftfreq(shape[1], cell_km[1])
     )
     ring = np.rint(per_km * side_km)
     resolved = (ring > 0) & (ring < round(side_km / max(cell_km)) / 2)
@@ -43,5 +43,5 @@ def band_power(field: Floats, known_cells: int, bands: Bands) -> Floats:
     """The mean spectral density of each band, in the field's unit squared times km²."""
     if not field.any():
         return np.zeros(len(bands.wavelengths_km))
-    density = np.abs(fft.rfft2(field)).ravel() ** 2 * bands.weight
+    density = np.abs(scipy.fft.rfft2(field)).ravel() ** 2 * bands.weight
     return np.bincount(bands.band, density)[:-1] / known_cells

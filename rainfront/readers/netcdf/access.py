@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import scipy
 from netCDF4 import Dataset, Variable
-from scipy.io import netcdf_file
 
 from rainfront.arrays import Floats
 from rainfront.errors import InputError, TooLargeError, quoted
@@ -28,7 +28,7 @@ def _check_classic_length(path: Path) -> None:
     """
     with path.open("rb") as file:
         if file.peek(3).startswith(b"CDF"):
-            netcdf_file(file, mmap=True).close()
+            scipy.io.netcdf_file(file, mmap=True).close()
 
 
 def attributes(owner: Dataset | Variable) -> dict[str, Any]:

@@ -10,7 +10,8 @@ from shapely.geometry import shape
 
 from rainfront.errors import InputError
 from rainfront.grid import Grid
-from rainfront.products.contours import DEFAULT_LEVELS_MM_H, contour_features
+from rainfront.products.colours import RATE_LEVELS_MM_H
+from rainfront.products.contours import contour_features
 
 PLACES = {
     "south first": {"x_first": 103.5, "y_first": 24.5, "dx": 0.125, "dy": 0.125},
@@ -20,7 +21,7 @@ PLACES = {
     "in Fiji": {"crs": "EPSG:3460", "x_first": 2.128e6, "y_first": 4e6, "dx": 2e3, "dy": -2e3},
     "round the world": {"x_first": 20, "y_first": -70, "dx": 40, "dy": 20},
 }
-RATES = st.sampled_from([np.nan, 0, 0.09, *DEFAULT_LEVELS_MM_H, 0.99, 7, 2000])
+RATES = st.sampled_from([np.nan, 0, 0.09, *RATE_LEVELS_MM_H, 0.99, 7, 2000])
 
 
 def grid_at(place, rows, columns):
