@@ -1,9 +1,10 @@
 """A whole forecast as one GeoJSON file."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+
+import orjson
 
 from rainfront.frames import Forecast
 from rainfront.products.contours import contour_features
@@ -14,13 +15,13 @@ from rainfront.times import MINUTE_S, format_time
 def write_geojson(forecast: Forecast, path: Path) -> None:
     """Write the contours of every lead, one feature at a time and one to a line."""
     about = {"issue_time": format_time(forecast.issue_time), **forecast.provenance()}
-    opening = json.dumps({"type": "FeatureCollection", **about, "features": []}).removesuffix("]}")
-    with published(path) as draft, draft.open("w", encoding="utf-8") as file:
-        file.write(opening)
+    empty = orjson.dumps({"type": "FeatureCollection", **about, "features": []})
+    with published(path) as draft, draft.open("wb") as file:
+        file.write(empty.removesuffix(b"]}"))
         for number, feature in enumerate(_features(forecast)):
-            file.write(",\n" if number else "\n")
-            file.write(json.dumps(feature, separators=(",", ":"), allow_nan=False))
-        file.write("\n]}\n")
+            file.write(b",\n" if number else b"\n")
+            file.write(orjson.dumps(feature))
+        file.write(b"\n]}\n")
 
 
 def _features(forecast: Forecast) -> Iterator[dict[str, Any]]:

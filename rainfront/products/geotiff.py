@@ -14,6 +14,10 @@ from rainfront.grid import Grid
 
 # Overviews hold the values of real cells: a mean would pass over the unknown ones.
 _OPTIONS = {"compress": "deflate", "level": 3, "blocksize": 256, "resampling": "nearest"}
+_GDAL_SETTINGS = {
+    "GDAL_PAM_ENABLED": "NO",  # what does not fit in the file must not go into a second one
+    "ZSTD_LEVEL_OVERVIEW": 1,  # of the temporary file that holds the overviews
+}
 
 
 @dataclass(frozen=True)
@@ -49,8 +53,7 @@ def _write(grid: Grid, bands: Sequence[Band], tags: Mapping[str, object]) -> byt
         "crs": grid.projection.to_wkt(),
         "transform": rasterio.Affine(width, 0, left, 0, -height, top),
     }
-    # What does not fit in the file must not go into a second one beside it.
-    with rasterio.Env(GDAL_PAM_ENABLED="NO"), rasterio.MemoryFile() as file:
+    with rasterio.Env(**_GDAL_SETTINGS), rasterio.MemoryFile() as file:
         with file.open(driver="COG", dtype="float32", nodata=np.nan, **layout, **_OPTIONS) as tiff:
             tiff.update_tags(**tags)
             tiff.descriptions = [band.description for band in bands]
