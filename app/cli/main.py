@@ -1,5 +1,7 @@
 """The entry point: gathers the commands and turns bad input into one line and exit status 2."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -10,6 +12,10 @@ from app.cli.doctor import doctor
 from app.cli.inspect import inspect
 from app.cli.replay import replay
 from rainfront.errors import RainfrontError
+
+# New objects between two searches for cyclic garbage. At Python's 700, searching takes most of the
+# time of a large GeoJSON reply.
+_OBJECTS_PER_COLLECTION = 10_000
 
 cli = typer.Typer(
     help="Rain nowcasts for the next two hours, from gauges and radar.",
@@ -38,6 +44,8 @@ cli.add_typer(keys.cli, name="keys")
 
 
 def main() -> None:
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)  # spares the searches of a process that is ending
     try:
         sys.exit(cli(standalone_mode=False) or 0)
     except RainfrontError as error:
