@@ -1,6 +1,6 @@
 """The service's database, for the commands that work on it directly."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,7 @@ from rainfront.errors import InputError, RainfrontError
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
+    from rainfront.domain import Domain
     from rainfront.storage.database import Database
     from rainfront.storage.keys import Key
 
@@ -63,6 +64,28 @@ def stored_keys(settings: Settings) -> list["Key"]:
     with reading_if_any(settings) as connection:
         has_table = connection is not None and inspect(connection).has_table(api_keys.name)
         return keys.every(connection) if connection and has_table else []
+
+
+def data_left_out(connection: "Connection", configured: Mapping[str, "Domain"]) -> list[str]:
+    """Warnings where a slip in the configuration may be hiding a domain's stored rain."""
+    from sqlalchemy import exists, select
+
+    from rainfront.storage.tables import domains, frames
+
+    has_frames = exists().where(frames.c.domain_id == domains.c.id)
+    query = select(domains.c.name, domains.c.version).where(has_frames)
+    stored = {(name, version) for name, version in connection.execute(query)}
+    names = {name for name, _ in stored}
+    if names and names.isdisjoint(configured):
+        return [
+            f"the stored frames are of other domains ({', '.join(sorted(names))}); check --config"
+        ]
+    return [
+        f"domain {name} starts empty, as its stored frames are of another grid or step; "
+        "if that is not meant, put its settings back"
+        for name, domain in configured.items()
+        if name in names and (name, domain.version) not in stored
+    ]
 
 
 def _exists(settings: Settings) -> bool:

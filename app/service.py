@@ -10,7 +10,7 @@ from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
-from app.database import database_url_of, stored_keys
+from app.database import data_left_out, database_url_of, stored_keys
 from app.settings import Settings, is_loopback, reveal
 from rainfront.domain import Domain
 from rainfront.errors import InputError, RainfrontError
@@ -148,6 +148,9 @@ def serve(
         from workers.watches.editing import load_watch_files
 
         backend = _connect(settings, domains)
+        with backend.database.read() as connection:
+            for warning in data_left_out(connection, domains):
+                logger.warning("%s", warning)
         load_watch_files(backend)
         config = uvicorn.Config(
             create_app(backend, settings),

@@ -14,7 +14,7 @@ from alembic.script import ScriptDirectory
 from redis import RedisError
 
 import migrations
-from app.database import reading_if_any, stored_keys
+from app.database import data_left_out, reading_if_any, stored_keys
 from app.doctor import native
 from app.service import check_host
 from app.settings import Settings, read_settings, reveal
@@ -54,7 +54,7 @@ def examine(config: Path | None, data_dir: Path | None) -> Iterator[tuple[str, F
         for part in ("database", "access", "redis"):
             yield part, Finding(SKIP, "needs valid settings")
     else:
-        yield "database", (database := _run(partial(_database, settings)))
+        yield "database", (database := _run(partial(_database, settings, domains)))
         unknown = Finding(SKIP, "needs the database")
         yield "access", unknown if database.verdict == FAIL else _run(partial(_access, settings))
         yield "redis", _run(partial(_redis, settings))
@@ -82,7 +82,7 @@ def _configuration(domains: Mapping[str, Domain]) -> Finding:
     return Finding(OK, f"domains: {', '.join(domains)}")
 
 
-def _database(settings: Settings) -> Finding:
+def _database(settings: Settings, domains: Mapping[str, Domain]) -> Finding:
     file = None if settings.database_url else settings.sqlite_file
     if file and not (_is_writable(file.parent) and (os.access(file, os.W_OK) or not file.exists())):
         return Finding(FAIL, f"cannot write {file}; give this user the right, or set --data-dir")
@@ -108,6 +108,9 @@ def _database(settings: Settings) -> Finding:
         return Finding(OK, f"{place} has no schema yet; `rainfront serve` makes it")
     if revision != revisions.get_current_head():
         return Finding(WARN, f"{place} has an older schema; back it up and run `rainfront migrate`")
+    with reading_if_any(settings) as connection:
+        if connection and domains and (warnings := data_left_out(connection, domains)):
+            return Finding(WARN, ". ".join(warnings))
     return Finding(OK, f"{place} is up to date")
 
 

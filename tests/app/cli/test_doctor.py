@@ -5,10 +5,11 @@ from sqlalchemy import text
 
 from app.doctor import checks
 from models.catalog import shipped
+from rainfront.config import domain_toml
 from rainfront.storage.database import Database
 from rainfront.storage.jobs import KINDS
 from tests.commands import run_main
-from tests.harness import InlineChild
+from tests.harness import GRID, InlineChild
 from tests.servers import free_port
 from workers.backend import connect_redis
 from workers.queue import RedisQueue
@@ -57,6 +58,19 @@ def test_the_schema_is_judged_but_not_migrated(doctor, tmp_path, revision, statu
     before = files(tmp_path)
     assert says in doctor(status, data_dir=tmp_path)["database"]
     assert files(tmp_path) == before
+
+
+def test_frames_that_the_configuration_hides_are_a_warning(doctor, start_sqlite, tmp_path):
+    url, config = f"sqlite:///{tmp_path}/rainfront.sqlite", tmp_path / "domains.toml"
+    service = start_sqlite(database_url=url, model="persistence")
+    service.send_radar(6)
+    assert "other domains (test); check --config" in doctor(data_dir=tmp_path)["database"]
+    for change, says in (
+        ({}, "ok"),
+        ({"grid": GRID.model_copy(update={"columns": 31})}, "warn domain test starts empty"),
+    ):
+        config.write_text(domain_toml(service.domain.model_copy(update=change)))
+        assert doctor(data_dir=tmp_path, config=config)["database"].startswith(says)
 
 
 def test_every_fault_is_reported_at_once_with_its_fix_and_no_password(doctor):
