@@ -1,6 +1,7 @@
 // What gives a map its bearings: land and water under the rain, borders and towns over it.
 
 import { html } from "./dom.js";
+import { hideCrowdedLabels } from "./labels.js";
 import * as L from "./leaflet.js";
 
 const UNDER = {
@@ -65,6 +66,7 @@ function labelTowns(map, towns) {
       });
       L.marker(place, { icon, pane: "towns", interactive: false, keyboard: false }).addTo(labels);
     }
+    hideCrowdedLabels(map);
   };
   map.on("moveend", label);
   label();

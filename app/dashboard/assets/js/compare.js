@@ -3,6 +3,7 @@
 import { domainPath, get, newestOnly, pause, resultOf, send } from "./api.js";
 import { MINUTE_MS, iso, ms } from "./format.js";
 import { rivalAgeMin } from "./layers.js";
+import { domainNow } from "./live.js";
 import { on, set, state } from "./state.js";
 
 const WAITING = { problem: "Working on it…" };
@@ -25,7 +26,8 @@ async function findRival(latest) {
 async function pairLatest() {
   const { latest, compare } = state;
   if (!(compare && latest)) return null;
-  if (!state.nowcast) set({ nowcast: latest });
+  // One that has turned stale does not wait, or it would pass for current beside a fresh latest.
+  if (!state.nowcast || domainNow() > ms(state.nowcast.stale_after)) set({ nowcast: latest });
   pause(PATIENCE_MS).then(() => {
     if (state.nowcast?.id !== state.latest?.id) set({ nowcast: state.latest, rival: WAITING });
   });

@@ -15,6 +15,9 @@ const pan = (x, y) => () => mainMap()?.panBy([x * PAN_PX, y * PAN_PX]);
 const toggle = (key) => () => set({ [key]: !state[key] });
 const showHelp = () => byId("help").showModal();
 
+// A key that is held down would go on to acknowledge alerts that nobody has seen.
+const acknowledgeOnce = ({ repeat }) => repeat || acknowledgeFirst();
+
 function nextVariant() {
   const names = variants().map(({ name }) => name);
   set({ variant: names[(names.indexOf(variant().name) + 1) % names.length] });
@@ -60,7 +63,7 @@ const SHORTCUTS = [
   ],
   ["P", "Chart the map's centre", { p: () => mainMap() && selectPoint(mainMap().getCenter()) }],
   ["Esc", "Close the chart", { escape: () => set({ selected: "" }) }],
-  ["Shift+A", "Acknowledge the alert in the banner", { "shift+a": acknowledgeFirst }],
+  ["Shift+A", "Acknowledge the alert in the banner", { "shift+a": acknowledgeOnce }],
   ["S", "Map or skill", { s: () => set({ page: state.page === "map" ? "skill" : "map" }) }],
   ["U", "Local time or UTC", { u: toggleZone }],
   ["?", "This help", { "?": showHelp }],
@@ -72,12 +75,12 @@ function press(event) {
   const action = (event.shiftKey && ACTIONS[`shift+${key}`]) || ACTIONS[key];
   const { target } = event;
   const isTyping =
-    target.matches("select, input[type=text]") || document.querySelector("dialog[open]");
-  const pressesControl = key === " " && target.matches("button, summary, input[type=checkbox]");
+    target.matches("select") || document.querySelector("dialog[open]");
+  const pressesControl = key === " " && target.matches("button, input[type=checkbox]");
   if (!action || !state.about || isTyping || pressesControl) return;
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
-  action();
+  action(event);
 }
 
 export function startKeyboard() {

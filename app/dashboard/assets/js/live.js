@@ -2,21 +2,10 @@
 
 import { domainPath, get, pause } from "./api.js";
 import { ms } from "./format.js";
-import { on, set, state } from "./state.js";
+import { NOTHING_YET, on, set, state } from "./state.js";
 
 const POLL_MS = 5000;
 const SLOW_POLL_MS = 30_000;
-const NOTHING_YET = {
-  about: null,
-  latest: null,
-  nowcast: null,
-  frames: [],
-  gauges: [],
-  watches: [],
-  alerts: [],
-  models: null,
-  basemap: null,
-};
 
 // What is remembered of the domain on show. A reply to an earlier visit is dropped.
 let visit = {};

@@ -2,6 +2,7 @@
 
 import { html } from "./dom.js";
 import { findGauge, lastHour } from "./gauges.js";
+import { hideCrowdedLabels } from "./labels.js";
 import * as L from "./leaflet.js";
 import { colourOf } from "./legend.js";
 import { watchShape } from "./live.js";
@@ -23,6 +24,12 @@ const GAUGES = {
   blocked: { radius: 4.5, color: "#fff", weight: 1, fillColor: "#000", fillOpacity: 1 },
 };
 
+/** A sound gauge with a long period may have no amount in the last hour, and that is not dry. */
+function lookOf(gauge, fillColor) {
+  if (gauge.state !== "ok" || fillColor) return gauge.state;
+  return gauge.last_hour_mm === null ? "silent" : "dry";
+}
+
 const northernmost = (coordinates) =>
   Array.isArray(coordinates[0])
     ? coordinates.map(northernmost).reduce((best, each) => (each[1] > best[1] ? each : best))
@@ -33,6 +40,7 @@ export const shapeOnMap = (geometry, options) =>
 
 export class Marks {
   constructor(map) {
+    this.map = map;
     this.gaugeRenderer = L.canvas({ tolerance: 3 });
     this.areaRenderer = L.svg();
     [this.gauges, this.watches, this.selection] = [0, 1, 2].map(() => L.layerGroup().addTo(map));
@@ -42,8 +50,7 @@ export class Marks {
     this.gauges.clearLayers();
     for (const { geometry, properties: gauge } of state.showGauges ? state.gauges : []) {
       const fillColor = colourOf("total", gauge.last_hour_mm);
-      const kind = gauge.state === "ok" && !fillColor ? "dry" : gauge.state;
-      const look = { fillColor, ...GAUGES[kind], renderer: this.gaugeRenderer };
+      const look = { fillColor, ...GAUGES[lookOf(gauge, fillColor)], renderer: this.gaugeRenderer };
       const hint = () =>
         html(
           "span",
@@ -82,6 +89,7 @@ export class Marks {
     this.watchLooks = described;
     this.watches.clearLayers();
     for (const look of looks) this.#drawWatch(look);
+    hideCrowdedLabels(this.map);
   }
 
   #drawWatch({ id, name, classes, zIndexOffset }) {
@@ -104,6 +112,7 @@ export class Marks {
       zIndexOffset,
       keyboard: false,
       riseOnHover: true,
+      riseOffset: 1000 * (SEVERITIES.length + 1),
     })
       .on("click", () => set({ selected: `watch:${id}` }))
       .addTo(this.watches);

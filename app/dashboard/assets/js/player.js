@@ -5,7 +5,7 @@ import { shownMinutes } from "./layers.js";
 import { drawn } from "./maps.js";
 import { on, set, state } from "./state.js";
 
-export const SPEEDS = [0.5, 1, 2];
+const SPEEDS = [0.5, 1, 2];
 
 const LOOP_MS = 7000;
 const STEP_MS = { least: 150, most: 900 };

@@ -20,9 +20,8 @@ export const DEFAULT_VIEW = {
   threshold: 1,
 };
 
-export const state = {
-  ...DEFAULT_VIEW,
-  domains: [],
+/** The part that is about one domain, before its first reply. */
+export const NOTHING_YET = {
   about: null, // the domain's description
   latest: null,
   nowcast: null, // the one on show: the latest, once its rival is at hand
@@ -32,8 +31,14 @@ export const state = {
   watchesRevision: null, // changes with their shapes
   alerts: [],
   models: null,
-  legends: null,
   basemap: null,
+};
+
+export const state = {
+  ...DEFAULT_VIEW,
+  ...NOTHING_YET,
+  domains: [],
+  legends: null,
   rival: null, // the right-hand map's { nowcast } or { problem }
   failure: null, // why the last poll failed
   stale: false,
