@@ -1,4 +1,4 @@
-"""A real service with a storm in it, and a browser's view of its dashboard."""
+"""A service with a storm in it, and a browser's view of its dashboard."""
 
 import contextlib
 import threading
@@ -7,14 +7,18 @@ from urllib.parse import urlencode
 
 import httpx
 import numpy as np
+import pytest
 
 from app.client import Feed
-from rainfront.config import domain_toml
 from rainfront.domain import make_domain
 from rainfront.grid import Grid
 from rainfront.observations import Readings, Scan, Station
+from rainfront.storage.domains import register
 from rainfront.times import parse_time
-from tests.servers import Processes
+from tests.harness import Harness, InlineChild
+from tests.keyed import bearer
+from tests.servers import wait_for
+from workers import runner
 
 KEY = "a-key-for-the-browser-tests"
 GRID = Grid(x_first=4, y_first=51.5, dx=0.04, dy=0.025, columns=60, rows=48)
@@ -28,6 +32,8 @@ STORM_ROW, STORM_COLUMN, STORM_MM_H, BLIND_FROM_ROW = 20, 24, 30, 40
 DOMAINS = {
     "storm": {"settle_min": 0},
     "gauged": {},
+    "hourly": {"model": "persistence"},
+    "crowded": {},
     "growing": {},
     "dead": {"stale_after_min": 0.01},
     "empty": {},
@@ -56,6 +62,13 @@ def hostile_readings():
     return Readings(stations, numbers, NOON - 60 * minutes, amounts_mm, np.ones_like(minutes))
 
 
+def hourly_readings():
+    """Two dry gauges, of which the second has yet to report the last hour."""
+    stations = Station("dry", *place(8, 10)), Station("due", *place(8, 40))
+    ends = np.array([NOON, NOON - 3600])
+    return Readings(stations, np.arange(2), ends, np.zeros(2), np.full(2, 60))
+
+
 def watch(watch_id, name, row, column, **thresholds_mm):
     rule = {"window_min": 10, "rain": "observed", "thresholds_mm": thresholds_mm}
     return {
@@ -66,30 +79,49 @@ def watch(watch_id, name, row, column, **thresholds_mm):
     }
 
 
-class StormService(Processes):
-    """`rainfront serve` with a key, on the `DOMAINS`."""
+class StormService:
+    """A `Harness` with a key, the `DOMAINS` and the real clock."""
 
     def __init__(self, folder):
-        super().__init__(folder, KEY)
-        common = {"grid": GRID, "step_min": 10, "horizon_min": 60, "stale_after_min": 600}
-        domains = [
-            make_domain(name, replay=True, model="optical-flow", **common | own)
-            for name, own in DOMAINS.items()
-        ]
-        (folder / "domains.toml").write_text("\n".join(map(domain_toml, domains)))
-        options = ("--config", "domains.toml", "--port", self.port)
-        self.launch("api", "serve", *options, RAINFRONT_API_KEY=KEY)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(runner, "start_child", InlineChild)
+            self.harness = Harness(None, f"sqlite:///{folder}/storm.sqlite", {"api_key": KEY})
+        self.http, backend = self.harness.http, self.harness.backend
+        self.http.headers.update(bearer(KEY))
+        common = {
+            "model": "optical-flow",
+            "grid": GRID,
+            "step_min": 10,
+            "horizon_min": 60,
+            "stale_after_min": 600,
+        }
+        backend.domains.clear()
+        for name, own in DOMAINS.items():
+            domain = make_domain(name, replay=True, **common | own)
+            backend.domains[name] = register(backend.database, domain)
 
     def feed(self, domain, *observations, watches=()):
-        feed = Feed(self.url, domain, KEY)
+        """All jobs that follow are done by the time it returns."""
+        feed = Feed(str(self.http.base_url), domain, KEY)
+        feed._http = self.http
         if watches:
             feed.add_watches({"type": "FeatureCollection", "features": watches})
         for observed in observations:
             feed.send(observed)
+            self.work(domain)
         assert not feed.finish().failures
 
+    def work(self, domain):
+        self.harness.stored = self.harness.backend.domains[domain]
+
+        def is_done():
+            self.harness.work()
+            return not self.get(domain)["jobs"]["inference"]  # a revision is held back a moment
+
+        wait_for(is_done, pause_s=0.2)
+
     def get(self, path, **params):
-        return self.http.get(f"/v1/domains/{path}", params=params).raise_for_status().json()
+        return self.harness.get(f"/v1/domains/{path}", **params)
 
 
 @contextlib.contextmanager
@@ -131,9 +163,9 @@ class Dashboard:
         page.on("dialog", lambda dialog: self.errors.append(dialog.message) or dialog.dismiss())
         page.on("console", lambda m: "Security Policy" in m.text and self.errors.append(m.text))
 
-    def open(self, domain="storm", **view):
+    def open(self, domain="storm", key=KEY, **view):
         self.page.goto(f"{self.url}/#{urlencode({'domain': domain, 'playing': 'false', **view})}")
-        self.enter_key(KEY)
+        self.enter_key(key)
         return self.page
 
     def enter_key(self, key):
@@ -144,9 +176,15 @@ class Dashboard:
         box = self.page.locator(".surface").nth(pane).bounding_box()
         return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
+    def poll_now(self):
+        self.page.evaluate("dispatchEvent(new Event('online'))")
+
     def rain_at_centre(self, pane=0):
-        """The colours, as #rrggbbaa, in a row of eight pixels of the rain at the map's centre."""
-        canvas = self.page.locator(".leaflet-rain-pane canvas").nth(pane)
+        return self.colours_at_centre("rain", pane)
+
+    def colours_at_centre(self, layer, pane=0):
+        """As #rrggbbaa, in a row of eight pixels at the map's centre."""
+        canvas = self.page.locator(f".leaflet-{layer}-pane canvas").nth(pane)
         return set(canvas.evaluate(_READ_PIXELS, list(self.centre_of_map(pane))))
 
 

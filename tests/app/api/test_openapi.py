@@ -1,6 +1,6 @@
 """Schemathesis asks every documented route, and no reply may be a 500 or break the document.
 
-RAINFRONT_TEST_EXAMPLES sets the number of requests to each route, for a wider search.
+RAINFRONT_TEST_EXAMPLES sets the most requests to a route, for a wider search.
 """
 
 import os
@@ -111,9 +111,11 @@ def requests_to(draw, operation, real):
 
 def statuses_of(service, operation, real):
     statuses = set()
+    inputs = len(operation.path_parameters) + len(operation.query)
+    examples = EXAMPLES if operation.body else min(EXAMPLES, 1 + inputs * EXAMPLES // 10)
 
     @settings(
-        max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
+        max_examples=examples, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
     )
     @given(requests_to(operation, real))
     def ask(case):

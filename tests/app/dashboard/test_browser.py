@@ -1,4 +1,4 @@
-"""The dashboard in Chromium, against a real service that needs a key."""
+"""The dashboard in Chromium, against a service that needs a key."""
 
 import re
 from dataclasses import replace
@@ -20,10 +20,13 @@ from tests.browsing import (
     StormService,
     behind_prefix,
     hostile_readings,
+    hourly_readings,
     place,
     storm_scan,
     watch,
 )
+from tests.keyed import new_key
+from tests.loopback import on_loopback
 from tests.servers import MissingProgramError, find_program, wait_for
 
 PATIENCE_MS = 60_000
@@ -44,17 +47,17 @@ def browser():
 
 @pytest.fixture(scope="module")
 def service(browser, tmp_path_factory):
-    with StormService(tmp_path_factory.mktemp("dashboard")) as service:
-        service.wait_for_reply("/healthz")
-        service.feed("storm", *map(storm_scan, range(-9, 1)))
+    service = StormService(tmp_path_factory.mktemp("dashboard"))
+    service.feed("storm", *map(storm_scan, range(-9, 1)))
+    with on_loopback(service.http.app) as service.url:
         yield service
 
 
 @pytest.fixture
 def tab(browser, service):
     """Each test also checks that no script fails, and that no request leaves or shows the key."""
-    size = {"width": 900, "height": 560}
-    with browser.new_context(viewport=size, timezone_id=ZONE) as context:
+    size = {"width": 780, "height": 480}
+    with browser.new_context(viewport=size, timezone_id=ZONE, reduced_motion="reduce") as context:
         context.set_default_timeout(PATIENCE_MS)
         tab = Dashboard(context.new_page(), service.url)
         yield tab
@@ -183,7 +186,9 @@ def test_a_nowcast_is_compared_with_what_fell_and_with_another_model(tab, servic
     expect(right).to_contain_text("Forecast +30 min12:00 UTCoptical-flow, issued 11:30")
     expect(left).to_contain_text("Observed12:00")
 
-    page.get_by_label("Compare").select_option("model:persistence")
+    with page.expect_response("**/nowcasts"):
+        page.get_by_label("Compare").select_option("model:persistence")
+    service.work("storm")
     page.get_by_label("Time", exact=True).fill("60")
     expect(right).to_contain_text("Forecast +60 min13:00 UTCpersistence, issued 12:00")
     expect(left).to_contain_text("optical-flow")
@@ -193,9 +198,7 @@ def test_a_nowcast_is_compared_with_what_fell_and_with_another_model(tab, servic
 def test_a_new_alert_arrives_by_itself_and_calls_until_it_is_acknowledged(tab, service):
     valley = watch("valley", "Valley", STORM_ROW, STORM_COLUMN, severe=2)
     service.feed("growing", storm_scan(-12), watches=[valley])
-    page = tab.open("growing")
-    # Set early, as the browser takes a moment to start intercepting.
-    page.route("**/acknowledge*", lambda route: route.fulfill(status=403), times=1)
+    page = tab.open("growing", new_key(service.harness, "read")["Authorization"].split()[1])
     expect(page.locator("#watches")).to_contain_text("Valleyclear")
     expect(page.locator("#alarm")).to_be_hidden()
 
@@ -206,14 +209,22 @@ def test_a_new_alert_arrives_by_itself_and_calls_until_it_is_acknowledged(tab, s
     expect(page.locator(".stamp")).to_contain_text("17:30")
 
     service.feed("growing", replace(storm_scan(30), time=storm_scan(1).time))
+    tab.poll_now()
     expect(page.locator(".alert")).to_contain_text(re.compile("Observed5.0 mm.*Latest0 mm"))
 
+    held = "new KeyboardEvent('keydown', {key: 'A', shiftKey: true, repeat: true, bubbles: true})"
+    page.evaluate(f"document.body.dispatchEvent({held})")
     page.keyboard.press("Shift+A")
     expect(page.locator("#notice")).to_contain_text("Forget my key")
+    page.keyboard.press("?")
+    page.get_by_role("button", name="Forget my key").click()
+    tab.enter_key(KEY)
+    expect(page.locator("#alarm")).to_be_visible()
     page.keyboard.press("Shift+A")
     expect(page.locator("#alarm")).to_be_hidden()
     expect(page.locator(".alert")).to_contain_text("acknowledged")
     assert service.get("growing/alerts")["features"][0]["properties"]["acknowledged"]
+    assert sum("/acknowledge" in url for url in tab.requests) == 2  # none for the held key
 
 
 def test_names_stay_text_and_a_gauge_can_be_blocked(tab, service):
@@ -236,6 +247,34 @@ def test_names_stay_text_and_a_gauge_can_be_blocked(tab, service):
     page.get_by_role("button", name="Block", exact=True).click()
     expect(page.locator("#detail .headline")).to_have_text("Blocked")
     assert service.get("gauged/overrides")["overrides"][0]["station"] == HOSTILE_NAMES[3]
+
+
+def test_a_sound_gauge_with_no_amount_in_the_last_hour_does_not_look_dry(tab, service):
+    service.feed("hourly", hourly_readings(), storm_scan(0))
+    page = tab.open("hourly")
+    expect(page.locator("#gauges")).to_contain_text("2 ok")
+    for column, hint, is_white in ((10, "dry 0 mm", True), (40, "due unknown", False)):
+        page.goto(f"{tab.url}/#centre={centred(8, column)}")
+        page.mouse.move(0, 0)
+        page.mouse.move(*tab.centre_of_map())
+        expect(page.locator(".leaflet-tooltip").last).to_contain_text(hint)
+        assert any(each[:7] == "#ffffff" for each in tab.colours_at_centre("overlay")) == is_white
+
+
+def test_where_names_would_overlap_the_severest_keeps_its_own(tab, service):
+    severities = ("minor", "extreme", "moderate")
+    watches = [
+        watch(each, each, STORM_ROW, STORM_COLUMN - 1 + 2 * n, **{each: 1})
+        for n, each in enumerate(severities)
+    ]
+    service.feed("crowded", storm_scan(0), watches=watches)
+    tab.page.set_viewport_size({"width": 360, "height": 700})
+    page = tab.open("crowded")
+    page.mouse.move(0, 0)
+    names = page.locator(".watch-mark span:visible")
+    expect(names).to_have_text(["extreme"])
+    page.goto(f"{tab.url}/#centre={centred(STORM_ROW, STORM_COLUMN + 1)}")
+    expect(names).to_have_count(3)
 
 
 def test_old_data_turn_stale_even_while_the_service_is_out_of_reach(tab, service):
@@ -290,9 +329,8 @@ def test_rain_beyond_the_antimeridian_lies_on_the_operators_base_map(tab, servic
 
 
 def test_the_skill_page_sets_the_model_beside_the_baselines(tab, service):
-    path = "/v1/domains/storm/scores?truth=grid&quantity=hourly&threshold=1&model=persistence"
-    service.wait_for_reply("/v1/domains/storm", lambda domain: not domain["jobs"]["verify"])
-    (row,) = service.wait_for_reply(path, lambda reply: reply["rows"])["rows"]
+    path = "storm/scores?truth=grid&quantity=hourly&threshold=1&model=persistence"
+    (row,) = service.get(path)["rows"]
     page = tab.open(page="skill")
     expect(page.locator("#skill-page")).to_contain_text("Serving optical-flow")
     expect(page.locator("#skill-page .key")).to_contain_text("persistence")
