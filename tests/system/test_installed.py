@@ -11,6 +11,7 @@ import sysconfig
 import venv
 from importlib.metadata import Distribution, distribution
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 import xarray as xr
@@ -20,6 +21,9 @@ from tests.model_folders import write_folder
 from tests.servers import Processes
 from tests.storm_feed import GRID, scan_file
 from tests.support import ROOT
+
+PIP = sys.executable, "-m", "pip"
+OFFLINE = "--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir"
 
 
 def run(*command, **options):
@@ -43,14 +47,12 @@ def repository(tmp_path_factory):
     return folder
 
 
-def wheel(repository, folder):
+@pytest.fixture(scope="module")
+def wheel(repository, tmp_path_factory):
     """By way of the source archive."""
+    folder = tmp_path_factory.mktemp("wheel")
     run(sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, repository)
     return next(folder.glob("*.whl"))
-
-
-def git_url(repository, _folder):
-    return f"git+{repository.as_uri()}"
 
 
 def dependencies(package, extras, found):
@@ -62,15 +64,11 @@ def dependencies(package, extras, found):
     return found.values()
 
 
-def install(source, prefix):
+def install(wheel, prefix):
     """Gives the command."""
     venv.create(prefix, symlinks=True)
     site = Path(sysconfig.get_path("purelib", "venv", {"base": prefix}))
-    offline = "--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir"
-    pip = sys.executable, "-m", "pip"
-    built = prefix / "built"
-    run(*pip, "wheel", *offline, "--wheel-dir", built, source)
-    run(*pip, "--python", prefix / "bin" / "python", "install", *offline, *built.glob("*.whl"))
+    run(*PIP, "--python", prefix / "bin" / "python", "install", *OFFLINE, wheel)
     for package in dependencies(Distribution.at(next(site.glob("rainfront-*"))), [""], {}):
         for name in {file.parts[0] for file in package.files} - {"..", "__pycache__"}:
             if not (site / name).exists():
@@ -78,12 +76,19 @@ def install(source, prefix):
     return prefix / "bin" / "rainfront"
 
 
-@pytest.mark.parametrize("source", [wheel, git_url])
-def test_demo_and_forecast_work_beside_a_users_own_modules(
-    tmp_path, repository, source, monkeypatch
-):
+def checksums(wheel):
+    with ZipFile(wheel) as archive:
+        return {each.filename: each.CRC for each in archive.infolist()}
+
+
+def test_a_git_url_installs_the_same_files_as_the_wheel(tmp_path, repository, wheel):
+    run(*PIP, "wheel", *OFFLINE, "--wheel-dir", tmp_path, f"git+{repository.as_uri()}")
+    assert checksums(tmp_path / wheel.name) == checksums(wheel)
+
+
+def test_demo_and_forecast_work_beside_a_users_own_modules(tmp_path, wheel, monkeypatch):
     monkeypatch.delenv("PYTHONPATH", raising=False)
-    command = install(source(repository, tmp_path), tmp_path / "environment")
+    command = install(wheel, tmp_path / "environment")
     home = tmp_path / "home"
     (home / "models").mkdir(parents=True)
     for own in ("app.py", "models/__init__.py", "workers.py", "migrations.py"):

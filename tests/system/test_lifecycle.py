@@ -21,7 +21,8 @@ def assert_stopped_cleanly(running):
 
 
 def test_a_poller_sees_a_dead_feed_and_sigterm_stops_everything(tmp_path, urls):
-    with Service(tmp_path, write_config(tmp_path, stale_after_min=0.1), *urls) as service:
+    config = write_config(tmp_path, stale_after_min=0.1, model="optical-flow")
+    with Service(tmp_path, config, *urls) as service:
         nowcast_of(service, 0)  # the children are warm after it
         nowcast_of(service, 1)
         current = service.http.get(LATEST)

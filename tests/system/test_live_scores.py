@@ -9,8 +9,9 @@ import xarray as xr
 from app.client import Feed
 from rainfront.archive.stream import open_archive
 from rainfront.config import load_domains
-from tests.support import real_data, run_rainfront
+from tests.support import real_data
 
+PHOENIX = "gauges/phoenix/test/phoenix_2013.nc"
 GOTHENBURG = ["gauges/openmrg_gauges.nc", "gauges/openmrg_radar.nc"]
 LABELS = ("model", "truth", "quantity", "lead_min", "threshold", "scale_km")
 
@@ -32,26 +33,26 @@ def by_label(rows):
 
 
 @pytest.mark.parametrize(
-    ("names", "start", "end"),
+    ("names", "model", "start", "end"),
     [
-        (["gauges/phoenix/test/phoenix_2013.nc"], "2013-09-09T14:01", "2013-09-09T18:00"),
-        (GOTHENBURG[1:], "2015-07-29T05:01", "2015-07-29T09:00"),
-        (GOTHENBURG, "2015-07-29T05:00", "2015-07-29T09:00"),
+        ([PHOENIX], "optical-flow", "2013-09-09T15:01", "2013-09-09T18:00"),
+        (GOTHENBURG[1:], "optical-flow", "2015-07-29T06:01", "2015-07-29T09:00"),
+        (GOTHENBURG, "auto", "2015-07-29T06:00", "2015-07-29T09:00"),
     ],
     ids=["gauges", "radar", "merged"],
 )
-def test_live_scores_equal_offline_ones(start_sqlite, monkeypatch, tmp_path, names, start, end):
+def test_live_scores_equal_offline_ones(
+    rainfront, start_sqlite, monkeypatch, tmp_path, names, model, start, end
+):
     paths = [tmp_path / f"{number}.nc" for number in range(len(names))]
     for name, path in zip(names, paths, strict=True):
         with xr.open_dataset(real_data(name)) as whole:
             whole.sel(time=slice(start, end)).drop_encoding().to_netcdf(path)
     config = tmp_path / "domains.toml"
-    for command in (
-        ("init", *paths, "--replay", "--out", config),
-        ("evaluate", *paths, "--config", config, "--out", tmp_path / "offline"),
-    ):
-        outcome = run_rainfront(*command)
-        assert outcome.returncode == 0, outcome.stderr
+    rainfront("init *.nc --replay --out domains.toml")
+    config.write_text(config.read_text().replace('"auto"', f'"{model}"'))
+    monkeypatch.setattr("rainfront.report.page.report_html", lambda *_: "")  # slow to draw
+    rainfront("evaluate *.nc --config domains.toml --out offline")
 
     service = start_sqlite(**load_domains(config)["default"].model_dump(exclude={"name"}))
     monkeypatch.setattr(httpx, "Client", lambda **_: service.http)

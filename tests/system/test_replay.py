@@ -18,6 +18,8 @@ from tests.support import real_data, run_rainfront
 pytestmark = pytest.mark.timeout(1200)
 
 NOWCASTS = "/v1/domains/default/nowcasts"
+# Of the radar, the wettest part, which is still several stored blocks.
+KEPT = {"time": slice(200), "y": slice(280, 540), "x": slice(330, 600)}
 
 
 def succeed(*arguments):
@@ -51,19 +53,20 @@ def stored_grids(database_url):
             "gauges/phoenix/test/phoenix_2013.nc",
             "optical-flow",  # a network would take minutes over so many ticks
             1,
-            *("2013-09-09T11:01Z", "2013-09-09T11:06Z", "2013-09-09T17:30Z", "2013-09-09T17:03Z"),
+            *("2013-09-09T15:01Z", "2013-09-09T15:06Z", "2013-09-09T17:30Z", "2013-09-09T17:03Z"),
             id="gauges",
         ),
         pytest.param(
             "radar/test/switzerland_20150515.nc",
             "auto",
             5,
-            *("2015-05-15T15:45Z", "2015-05-15T15:45Z", "2015-05-15T19:00Z", "2015-05-15T17:30Z"),
+            *("2015-05-15T15:45Z", "2015-05-15T15:45Z", "2015-05-15T17:15Z", "2015-05-15T17:00Z"),
             id="radar",
         ),
     ],
 )
 def test_every_tick_has_the_same_nowcast_in_both_modes_and_offline(
+    rainfront,
     tmp_path,
     postgres_url,
     redis_url,
@@ -75,13 +78,15 @@ def test_every_tick_has_the_same_nowcast_in_both_modes_and_offline(
     end,
     stormy_time,
 ):
-    source, config = real_data(name), tmp_path / "domains.toml"
-    succeed("init", source, "--replay", "--out", config)
+    source, config = tmp_path / "source.nc", tmp_path / "domains.toml"
+    with xr.open_dataset(real_data(name)) as whole:  # it runs on past `end`, where a replay stops
+        part = whole.sel(time=slice(start.removesuffix("Z"), None))
+        part.isel(KEPT, missing_dims="ignore").drop_encoding().to_netcdf(source)
+    rainfront("init source.nc --replay --out domains.toml")
     config.write_text(re.sub(r"(?<=cadence_min = )\d+", str(cadence_min), config.read_text()))
     config.write_text(config.read_text().replace('"auto"', f'"{model}"'))
-    offline = tmp_path / "offline.nc"
-    succeed("forecast", source, "--config", config, "--at", stormy_time, "--out", offline)
-    expected = xr.load_dataset(offline).precipitation_rate
+    rainfront(f"forecast source.nc --config domains.toml --at {stormy_time} --out offline.nc")
+    expected = xr.load_dataset("offline.nc").precipitation_rate
     assert expected.max() > 5
     ticks = range(parse_time(first_whole_step), parse_time(end) + 1, 60 * cadence_min)
 
@@ -91,6 +96,7 @@ def test_every_tick_has_the_same_nowcast_in_both_modes_and_offline(
         assert [each["issue_time"] for each in served][-len(ticks) :] == [*map(format_time, ticks)]
         assert service.http.get(f"{NOWCASTS}/latest").json()["id"] == served[-1]["id"]
         (stormy,) = (each for each in served if each["issue_time"] == stormy_stamp)
+        assert (stormy["model"] == "optical-flow") == (model == "optical-flow")
         download = service.folder / "served.nc"
         download.write_bytes(service.http.get(stormy["links"]["grid"]).content)
         return download

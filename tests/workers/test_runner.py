@@ -8,7 +8,7 @@ import pytest
 from sqlalchemy import event, text
 from sqlalchemy.exc import OperationalError
 
-from app.api import health
+from app.api.routes import health
 from rainfront.errors import InputError
 from rainfront.storage import jobs
 from tests.harness import D, at, radar_file

@@ -66,7 +66,8 @@ def is_fallback(domain: Domain, name: str, kinds: set[ObservedBy]) -> bool:
     """Whether it can only mean optical flow, as `auto` does where no network fits such frames."""
     if name != AUTO:
         return name == FALLBACK.name
-    pasts = (blank_frames(domain, each) for each in (kinds | {"both"} if len(kinds) > 1 else kinds))
+    possible: list[ObservedBy] = [*kinds, "both"] if len(kinds) > 1 else [*kinds]
+    pasts = (blank_frames(domain, each) for each in possible)
     return all(choose(AUTO, past, domain.lead_steps) is FALLBACK for past in pasts)
 
 
