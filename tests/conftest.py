@@ -42,8 +42,10 @@ def redis_server():
 
 @pytest.fixture
 def postgres_url(postgres_server):
-    """An empty database."""
-    return postgres_server.create_database()
+    """An empty database. Its files are far quicker to delete before they have reached the disk."""
+    url = postgres_server.create_database()
+    yield url
+    postgres_server.drop_database(url)
 
 
 @pytest.fixture

@@ -141,6 +141,10 @@ class PostgresServer(_Server):
             connection.execute(f'CREATE DATABASE "{name}"')
         return f"postgresql://{self._user}:{self._password}@127.0.0.1:{self.port}/{name}"
 
+    def drop_database(self, url):
+        with self._connect() as connection:
+            connection.execute(f'DROP DATABASE "{url.rpartition("/")[2]}" WITH (FORCE)')
+
     def _create_cluster(self):
         password_file = self.folder / "password"
         password_file.write_text(self._password)
