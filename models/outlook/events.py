@@ -48,6 +48,12 @@ def split(outputs: Floats) -> tuple[Floats, Floats]:
     )
 
 
+def to_chances(logits: Floats) -> Floats:
+    """SciPy has this, but importing it takes as long as a small forecast."""
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-logits))
+
+
 def most_cells(chances: Floats, cell_km2: float) -> Floats:
     """For each level of an hour's (level, cell) chances, on how many cells it may be forecast."""
     spare_cells = min(_SPARE_KM2 / cell_km2, _MOST_SPARE_OF_GRID * chances.shape[1])

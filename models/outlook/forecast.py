@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from models.forecaster import future_frames
 from models.outlook import events
@@ -51,7 +50,7 @@ def outlook_forecast(
 
     of_totals, of_rates = events.split(logits)
     _doubt_inflow(of_totals, of_rates, case.sampled(inflow), step_min, corrections.inflow_doubt)
-    total_chances, rate_chances = expit(of_totals), expit(of_rates)
+    total_chances, rate_chances = events.to_chances(of_totals), events.to_chances(of_rates)
     chances = _served_chances(case, total_chances, rate_chances, rates_mm_h[:lead_steps])
 
     totals_mm = _likely_totals_mm(case, of_totals[:hours], total_chances, cutoffs)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy.special import expit
 
 from models.outlook import events
 from models.outlook.case import OutlookCase
@@ -32,7 +31,7 @@ def find_cutoffs(
     for done, (windows, n) in enumerate(cases):
         show(done / len(cases))
         case = OutlookCase(model.card.view, windows.past(n))
-        chances = expit(events.split(model.single_pass.run(case.inputs))[0])
+        chances = events.to_chances(events.split(model.single_pass.run(case.inputs))[0])
         totals_mm = case.observed(windows.future(n).rates_mm_h)
         for hour, (of_hour, total_mm) in enumerate(zip(chances, totals_mm, strict=False)):
             known = np.isfinite(total_mm)

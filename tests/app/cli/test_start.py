@@ -6,7 +6,7 @@ import pytest
 from app.cli import console
 from tests.harness import radar_file
 
-SLOW_TO_IMPORT = {"scipy.spatial", "scipy.sparse", "scipy.linalg", "scipy.io"}
+SLOW_TO_IMPORT = {"scipy.spatial", "scipy.sparse", "scipy.linalg", "scipy.special", "scipy.io"}
 SLOW_TO_IMPORT |= {"shapely", "pandas", "xarray", "matplotlib", "sqlalchemy", "torch"}
 
 RUN_AND_LIST_MODULES = """
