@@ -20,7 +20,8 @@ _NOISE = 0.01
 class Course(BaseModel):
     """How far a run has come."""
 
-    run: str  # tells one run's data and settings from another's
+    # Tells one run's data and settings from another's. Those of release 0.2.0 have none.
+    fingerprint: str | None = None
     step: int = 0
     seconds: float = 0
     losses: list[tuple[int, float]] = []  # on validation, by step

@@ -43,9 +43,11 @@ def truth_chance(done: float, sampling: float) -> float:
 class Fitter:
     """Each step's batch follows from the seed and its number, so a resumed run is the same run."""
 
-    def __init__(self, network: Network, recipe: Recipe, scaling: Normalisation, run: str) -> None:
+    def __init__(
+        self, network: Network, recipe: Recipe, scaling: Normalisation, fingerprint: str
+    ) -> None:
         self.device = "cuda" if torch.cuda.is_available() else "cpu"
-        self.course = Course(run=run)
+        self.course = Course(fingerprint=fingerprint)
         self._network = network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._recipe, self._scaling = recipe, scaling
         self._optimiser = torch.optim.AdamW(
@@ -56,12 +58,16 @@ class Fitter:
 
     def resume(self, checkpoint: Path) -> None:
         course, tensors = load_checkpoint(checkpoint)
-        if course.run != self.course.run:
+        own, fingerprint = self._network.state_dict(), self.course.fingerprint
+        if course.fingerprint not in (None, fingerprint) or _shapes(tensors["last"]) != _shapes(
+            own
+        ):
             raise InputError(
                 f"{checkpoint}: is of a run with other input or settings; "
                 "only --steps, --minutes and --patience may change"
             )
-        self.course, self._best = course, tensors.pop("best")
+        self.course = course.model_copy(update={"fingerprint": fingerprint})
+        self._best = tensors.pop("best")
         self._network.load_state_dict(tensors.pop("last"))
         moments = {int(parameter): named for parameter, named in tensors.items()}
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
@@ -141,6 +147,10 @@ class Fitter:
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.device)
+
+
+def _shapes(weights: dict[str, Tensor]) -> dict[str, torch.Size]:
+    return {name: each.shape for name, each in weights.items()}
 
 
 def _has_bf16(device: str) -> bool:

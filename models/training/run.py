@@ -1,5 +1,6 @@
 """One run of training, from recordings to a model folder."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,7 +22,7 @@ from models.training.cutoffs import find_cutoffs
 from models.training.fitting import Fitter
 from models.training.inputs import Progress
 from models.training.outlook_samples import OutlookSampler
-from models.training.recordings import Recording, cache_key
+from models.training.recordings import Recording
 from models.training.samples import Sampler
 from models.training.selection import (
     WET_SHARE,
@@ -98,11 +99,8 @@ class Run:
         """The optimiser's part of `train`."""
         if view.moving:
             training = [each.favouring_heavy(_MOST_MOVING_CASES) for each in training]
-        data = [(each.recording.key, each.issues.tobytes()) for each in (*training, *held_out)]
-        start = self.start if isinstance(self.start, Design) else self.start.weights
-        fitter = Fitter(
-            network, self.recipe, view.normalisation, cache_key(data, start, self.recipe)
-        )
+        fingerprint = self._fingerprint([*training, *held_out])
+        fitter = Fitter(network, self.recipe, view.normalisation, fingerprint)
         self.out.mkdir(parents=True, exist_ok=True)
         if (checkpoint := self.out / CHECKPOINT_FILE).exists():
             fitter.resume(checkpoint)
@@ -111,6 +109,15 @@ class Run:
         with self.progress(f"Training on the {fitter.device.upper()}") as show:
             fitter.fit(samplers[0], samplers[1], self.budget, checkpoint, show)
         return fitter
+
+    def _fingerprint(self, sets: list[Windows]) -> str:
+        """Of what the frames hold, so that a run outlives an upgrade or a move of its files."""
+        start = self.start if isinstance(self.start, Design) else self.start.weights
+        digest = hashlib.sha256(repr((start, self.recipe)).encode())
+        for each in sets:
+            digest.update(each.recording.grid.model_dump_json().encode())
+            digest.update(each.times.tobytes() + each.recording.wet_shares.tobytes())
+        return digest.hexdigest()
 
     @property
     def _view(self) -> View:

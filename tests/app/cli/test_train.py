@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 import xarray as xr
@@ -160,3 +162,19 @@ def test_bad_input_gets_one_line(run, tmp_path, options, message):
 def test_without_torch_it_names_the_extra(run, monkeypatch):
     monkeypatch.setattr(train, "find_spec", lambda name: None)
     assert "pip install '.[train]'" in run("train radar.nc --arch mim --out m", 2)
+
+
+def test_a_checkpoint_without_a_fingerprint_resumes_where_its_weights_fit(run, tmp_path):
+    run(f"train radar.nc {TINY} --out m")
+    with np.load(path := tmp_path / "m" / "checkpoint.npz") as file:
+        arrays = dict(file)
+    course = json.loads(str(arrays["course"]))
+    course["run"] = course.pop("fingerprint")[:24]  # as release 0.2.0 wrote it
+    np.savez(path, **arrays | {"course": json.dumps(course)})
+    wider = f"train radar.nc {TINY} --channels 7 --out m --resume"
+    assert "other input or settings" in run(wider, 2)
+    assert "after 3 steps" in run(f"train radar.nc {TINY} --steps 3 --out m --resume")
+
+    (tmp_path / "radar.nc").rename(tmp_path / "moved.nc")
+    assert "after 4 steps" in run(f"train moved.nc {TINY} --steps 4 --out m --resume")
+    assert "other input" in run(f"train moved.nc {TINY} --step 30 --out m --resume", 2)
