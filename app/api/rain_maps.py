@@ -115,7 +115,7 @@ class RainMap:
         if self.layer == "total":
             return self._total(backend, window)
         if self.served:
-            return Field(self._forecast(backend, self.served, window)[0])
+            return Field(_rates(backend, self.served, self._forecast_steps, window)[0])
         return Field(self._frame(backend, self.observed[0], window))
 
     def _total(self, backend: Backend, window: Window) -> Field:
@@ -127,7 +127,9 @@ class RainMap:
             # In strips, because all leads of a composite would take hundreds of MB.
             for top in range(rows.start, rows.stop, CHUNK_CELLS):
                 strip = slice(top, min(top + CHUNK_CELLS, rows.stop))
-                for rates_mm_h in self._forecast(backend, self.served, (strip, columns)):
+                for rates_mm_h in _rates(
+                    backend, self.served, self._forecast_steps, (strip, columns)
+                ):
                     total.add(rates_mm_h, slice(top - rows.start, strip.stop - rows.start))
         return total.over((self.end - self.start) // domain.step_s, domain.step_min)
 
@@ -135,12 +137,6 @@ class RainMap:
         with backend.database.read() as connection:
             packed = frames.load_packed(connection, self.stored.id, [frame.ref])[frame.ref]
         return unpack_frame(packed, window)
-
-    def _forecast(self, backend: Backend, served: Served, window: Window) -> Floats:
-        """Rates alone: `Served.load` would unpack the probabilities too."""
-        with backend.database.read() as connection:
-            chunks = nowcasts.load_chunks(connection, served.nowcast.id, window)
-        return unpack_chunks(chunks, [step - 1 for step in self._forecast_steps], *window)
 
     def _chances(
         self, backend: Backend, served: Served, threshold: float, window: Window
@@ -173,6 +169,21 @@ class RainMap:
     def _frames_digest(self) -> str:
         digests = [self.stored.domain.version, *(frame.digest for frame in self.observed)]
         return hashlib.sha256("".join(digests).encode()).hexdigest()[:32]
+
+
+def load_maps(backend: Backend, maps: Sequence[RainMap], window: Window) -> list[Field]:
+    """Maps of one layer. A nowcast's leads are packed together, so its rates are read at once."""
+    if (served := maps[0].served) and maps[0].layer == "rate":
+        steps = [step for each in maps for step in each._forecast_steps]
+        return [Field(rates_mm_h) for rates_mm_h in _rates(backend, served, steps, window)]
+    return [each.load(backend, window) for each in maps]
+
+
+def _rates(backend: Backend, served: Served, steps: Sequence[int], window: Window) -> Floats:
+    """`Served.load` would unpack the probabilities too."""
+    with backend.database.read() as connection:
+        chunks = nowcasts.load_chunks(connection, served.nowcast.id, window)
+    return unpack_chunks(chunks, [step - 1 for step in steps], *window)
 
 
 def check_work(maps: Sequence[RainMap]) -> None:

@@ -15,7 +15,7 @@ from app.api.dependencies import (
     listed,
     read_bbox,
 )
-from app.api.rain_maps import Minutes, RainMap, Threshold, check_work
+from app.api.rain_maps import Minutes, RainMap, Threshold, check_work, load_maps
 from app.api.replies import NOT_MODIFIED, file_reply, not_modified, sends_file
 from app.api.served import Served, TheNowcast
 from rainfront.products.geotiff import Band, geotiff_bytes
@@ -87,7 +87,8 @@ def _reply(
     check_work(maps)
     if unchanged := not_modified(request, earliest.cache_headers):
         return unchanged
-    bands = [band for each in maps for band in _bands(each, each.load(backend, window))]
+    fields = zip(maps, load_maps(backend, maps, window), strict=True)
+    bands = [band for each, field in fields for band in _bands(each, field)]
     body = geotiff_bytes(domain.grid.crop(*window), bands, tags)
     name = f"{domain.name}-{earliest.layer}"
     return file_reply(body, name, time, earliest.cache_headers, ".tif", MEDIA_TYPE)
