@@ -103,7 +103,7 @@ def test_callers_share_only_a_query_that_began_after_they_asked():
     changes = Changes(Database("postgresql://127.0.0.1/never-opened"))
     begun, go_on, marks = threading.Event(), threading.Event(), iter("ab")
 
-    def read():
+    def read(_query):
         begun.set()
         go_on.wait()
         return next(marks)
@@ -116,5 +116,22 @@ def test_callers_share_only_a_query_that_began_after_they_asked():
         go_on.set()
         return await asyncio.gather(first, *later)
 
-    changes._read_snapshot = read
+    changes._ask = read
     assert asyncio.run(ask()) == ["a", "b", "b", "b"]
+
+
+def test_marks_hold_no_transaction_and_go_on_after_postgres_drops_them(postgres_url):
+    database = Database(postgres_url)
+    changes = Changes(database)
+    drop_idle_others = (
+        "SELECT count(pg_terminate_backend(pid, 60000)) FROM pg_stat_activity "
+        "WHERE datname = current_database() AND state = 'idle'"
+    )
+    before = asyncio.run(changes.mark())
+    with database.write() as connection:
+        connection.exec_driver_sql("CREATE TABLE something ()")
+        assert connection.exec_driver_sql(drop_idle_others).scalar() == 1
+    assert asyncio.run(changes.mark()) is None
+    assert asyncio.run(changes.mark()) not in (None, before)
+    changes.close()
+    database.engine.dispose()
