@@ -54,7 +54,7 @@ def _gap_minutes(amounts_mm: Floats) -> tuple[Integers, Integers, Floats, Floats
     to_fill_min = np.where(closed, length_min, open_min) * np.isfinite(before_mm)
     minute, gap = np.nonzero(np.arange(_CLOSED_GAP_MIN)[:, None] < to_fill_min)
     # In a minute that no gauge reported, each would search all others in reach, in vain.
-    reported = ~missing.all(axis=1)[start[gap] + minute]
+    reported = np.take(~missing.all(axis=1), start[gap] + minute)
     minute, gap = minute[reported], gap[reported]
     own_mm = _SIDE_WEIGHT * (before_mm + np.nan_to_num(after_mm))
     return start[gap] + minute, station[gap], own_mm[gap], _SIDE_WEIGHT * (1 + closed[gap])
