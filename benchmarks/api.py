@@ -9,24 +9,22 @@ import re
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from fastapi import FastAPI
 
-from rainfront.config import domain_toml
+from benchmarks.serving import LATEST, serving, upload_until_served
 from rainfront.domain import PRESETS, make_domain
 from rainfront.flow.smoothing import resize
 from rainfront.grid import Grid
 from rainfront.observations import Scan
 from rainfront.products.netcdf import scan_bytes
 from rainfront.times import parse_time
-from tests.servers import PostgresServer, Processes, RedisServer, Service
+from tests.servers import Processes, Service
 from tests.support import ROOT
 
-LATEST = "/v1/domains/default/nowcasts/latest"
 TILE = f"{LATEST}/tiles/60/5/25/13.png"
 CRS = "+proj=laea +lat_0=27 +lon_0=107 +datum=WGS84"
 GRIDS = {
@@ -78,9 +76,8 @@ def send_rain(service: Service, grid: Grid) -> None:
     """Rain in every chunk, so that none is served from a single cell."""
     showers = np.random.default_rng(0).gamma(0.5, 6, (grid.rows // 8, grid.columns // 8))
     rates_mm_h = resize(showers.astype(np.float32), grid.shape)
-    scan = scan_bytes(Scan(grid, parse_time("2026-06-06T12:00Z"), 300, rates_mm_h))
-    service.http.post("/v1/domains/default/radar", content=scan).raise_for_status()
-    service.wait_for_reply(LATEST, lambda latest: "id" in latest)
+    scan = Scan(grid, parse_time("2026-06-06T12:00Z"), 300, rates_mm_h)
+    upload_until_served(service, scan.time, scan_bytes(scan))
 
 
 def loads_on(service: Service, grid: Grid) -> dict[str, Load]:
@@ -114,16 +111,10 @@ def measure(grid: Grid, bare_url: str, production: bool) -> bool:
     domain = make_domain(
         "default", grid=grid, step_min=5, replay=True, model="optical-flow", stale_after_min=60
     )
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        (config := folder / "domains.toml").write_text(domain_toml(domain))
-        urls = []
-        if production:
-            urls.append(stack.enter_context(PostgresServer()).create_database())
-            urls.append(stack.enter_context(RedisServer()).url)
-        service = stack.enter_context(Service(folder, config, *urls))
+    with serving(domain, production=production) as service:
         send_rain(service, grid)
         loads = {"bare": Load(bare_url, [("GET", "/", {}, "")]), **loads_on(service, grid)}
+        folder = service.folder
         rounds = [[requests_per_s(load, folder) for load in loads.values()] for _ in range(ROUNDS)]
     return report(grid, dict(zip(loads, np.max(rounds, axis=0), strict=True)))
 

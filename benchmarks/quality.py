@@ -5,11 +5,11 @@ Run with `python -m benchmarks.quality`. Rain falls on a third of the gauges and
 
 import sys
 import time
-import timeit
 from collections.abc import Callable
 
 import numpy as np
 
+from benchmarks.timing import best_times_s
 from rainfront.gauges.gridding import Gridder
 from rainfront.grid import Grid
 from rainfront.observations import Station
@@ -45,18 +45,6 @@ def live_minute(count: int, area: float) -> dict[str, Callable[[], object]]:
     return {"check": lambda: check(amounts_mm, stations, STEP_MIN, period_min=1), "whole": whole}
 
 
-def best_cpu_s(contenders: dict[str, Callable[[], object]]) -> dict[str, float]:
-    """CPU time, because on a busy machine wall time charges only the long calls for waiting.
-
-    The contenders take turns, so each starts with a cold cache, as it does once a minute.
-    """
-    rounds = [
-        [timeit.timeit(work, timer=time.process_time, number=1) for work in contenders.values()]
-        for _ in range(30)
-    ]
-    return dict(zip(contenders, np.min(rounds, axis=0), strict=True))
-
-
 def main() -> bool:
     networks = {
         "311, same density": live_minute(311, 311 / GUIZHOU_STATIONS),
@@ -64,8 +52,9 @@ def main() -> bool:
         "18,350, same density": live_minute(10 * GUIZHOU_STATIONS, 10),
         "18,350, same area": live_minute(10 * GUIZHOU_STATIONS, 1),
     }
+    # CPU time, because on a busy machine wall time charges only the long calls for waiting.
     check_s, whole_s = (
-        best_cpu_s({name: work[part] for name, work in networks.items()})
+        best_times_s({name: work[part] for name, work in networks.items()}, 30, time.process_time)
         for part in ("check", "whole")
     )
     print(f"{'Stations':22} check {STEP_MIN} min   check, fill, grid   against 1,835")

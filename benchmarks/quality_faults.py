@@ -1,7 +1,7 @@
 """Measure gauge quality control on real rain, untouched and with faults planted.
 
-Run with `python -m benchmarks.quality_faults GAUGES [--split test]`, where GAUGES is the folder
-that holds `phoenix/` and `amsterdam_pws.nc`. docs/data/quality.md defines the measures.
+Run with `python -m benchmarks.quality_faults [--split test]`. docs/data/quality.md defines the
+measures.
 """
 
 import argparse
@@ -23,7 +23,9 @@ from rainfront.gauges.gridding import gridder_for
 from rainfront.grid import Grid
 from rainfront.observations import Station
 from rainfront.quality import LOOKBACK_MIN, Flag, check, fill_gaps
+from tests.support import DATA
 
+GAUGES = DATA / "gauges"
 DAY_MIN = 1440
 STORM_GAUGES = 10
 NEIGHBOURS = 5
@@ -301,11 +303,10 @@ def report_amsterdam(path: Path) -> None:
 
 def main() -> bool:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("gauges", type=Path)
     parser.add_argument("--split", choices=["train", "validation", "test"], default="test")
     arguments = parser.parse_args()
     findings, random = Findings(), np.random.default_rng(0)
-    years = sorted((arguments.gauges / "phoenix" / arguments.split).glob("*.nc"))
+    years = sorted((GAUGES / "phoenix" / arguments.split).glob("*.nc"))
     for path in years:
         study(Record(path), findings, random)
     print(f"Phoenix {arguments.split}: {findings.sums['cpu s'] / len(years):.1f} s to check a year")
@@ -313,13 +314,13 @@ def main() -> bool:
     report_planted(findings)
     report_coarse(years)
     for name, period_min in [("openmrg_gauges", 1), ("singapore", 5), ("openrainer", 15)]:
-        record, untouched = Record(arguments.gauges / f"{name}.nc", period_min), Findings()
+        record, untouched = Record(GAUGES / f"{name}.nc", period_min), Findings()
         for _, amounts_mm, flags, _ in record.days():
             tally_untouched(record, amounts_mm, flags, untouched)
         print(name)
         report_untouched(untouched)
     print("Amsterdam")
-    report_amsterdam(arguments.gauges / "amsterdam_pws.nc")
+    report_amsterdam(GAUGES / "amsterdam_pws.nc")
     return meets_targets(findings)
 
 

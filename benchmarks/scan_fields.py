@@ -1,6 +1,7 @@
 """Measure, on real radar, what interpolation along the motion gains and what cleaning removes.
 
-Run with `python -m benchmarks.scan_fields FILE...`, on CF NetCDF sequences 2 or 5 minutes apart.
+Run with `python -m benchmarks.scan_fields [FILE...]`, on CF NetCDF sequences 2 or 5 minutes apart.
+By default they are the three of the test split.
 """
 
 import sys
@@ -20,7 +21,9 @@ from rainfront.radar.clutter import (
 from rainfront.radar.scan_fields import scan_field
 from rainfront.readers.opening import open_source
 from rainfront.readers.sources import GridSource
+from tests.support import DATA
 
+TEST_SEQUENCES = ("germany_20180519", "netherlands_20110910", "switzerland_20150515")
 SCANS = 36
 CLUTTER_MM_H = 20
 PLANTED_APART_CELLS = 16
@@ -110,4 +113,5 @@ def main(paths: list[Path]) -> None:
 
 
 if __name__ == "__main__":
-    main([Path(name) for name in sys.argv[1:]])
+    tested = [DATA / "radar" / "test" / f"{name}.nc" for name in TEST_SEQUENCES]
+    main([Path(name) for name in sys.argv[1:]] or tested)

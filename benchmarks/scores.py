@@ -1,7 +1,5 @@
 """Contingency tables and FSS for a 640 x 710 nowcast, beside pysteps and `scores`.
 
-    python -m benchmarks.scores
-
 The radar frames of half an hour before stand in for the forecast. The peers make only the tables
 and the FSS; Rainfront's time is that of a whole tally, with errors, SSIM and spectra as well.
 All run on one thread, and must give the same tables and nearly the same FSS.
@@ -17,19 +15,15 @@ from pysteps.verification import detcatscores, spatialscores
 from scores.categorical import ThresholdEventOperator
 from scores.spatial import fss_2d
 
+from benchmarks.composite import LEAD_STEPS, STEP_MIN, storm_frames
 from benchmarks.timing import best_times_s, report_speedup
 from rainfront.arrays import Floats
 from rainfront.domain import VerifySettings
 from rainfront.frames import Forecast, Frames
 from rainfront.grid import Grid
 from rainfront.verification import Filters, Tally, Truth, fss_rows, score_rows, tally_forecast
-from tests.support import DATA
 
-SAMPLE = DATA / "radar" / "test" / "switzerland_20150515.nc"
-GRID = Grid(
-    crs="EPSG:21781", x_first=255_500, y_first=479_500, dx=1000, dy=-1000, columns=710, rows=640
-)
-STEP_MIN, LEADS, LAG = 5, 24, 6
+LAG = 6
 SETTINGS = VerifySettings()
 THRESHOLDS = {
     "hourly": SETTINGS.hourly_thresholds_mm,
@@ -39,15 +33,15 @@ WINDOWS = [int(scale_km) | 1 for scale_km in SETTINGS.fss_scales_km]
 ROUNDING = 1e-4  # so that > and >= agree
 
 
-def ours(said: Floats, seen: Floats) -> Tally:
-    times = 60 * STEP_MIN * np.arange(1, LEADS + 1)
-    forecast, observed = (Frames(GRID, STEP_MIN, times, rates, "radar") for rates in (said, seen))
+def ours(grid: Grid, said: Floats, seen: Floats) -> Tally:
+    times = 60 * STEP_MIN * np.arange(1, LEAD_STEPS + 1)
+    forecast, observed = (Frames(grid, STEP_MIN, times, rates, "radar") for rates in (said, seen))
     return tally_forecast(Forecast(forecast, 0, "lagged"), Truth(observed), SETTINGS)
 
 
-def our_scores(said: Floats, seen: Floats) -> Floats:
+def our_scores(grid: Grid, said: Floats, seen: Floats) -> Floats:
     """For each field and threshold: the hits, then the FSS at each scale."""
-    tally, rows = ours(said, seen), []
+    tally, rows = ours(grid, said, seen), []
     for quantity in THRESHOLDS:
         filters = Filters(quantity=quantity)
         hits = [row["hits"] for row in score_rows(tally, filters=filters)]
@@ -58,7 +52,7 @@ def our_scores(said: Floats, seen: Floats) -> Floats:
 
 def peer_scores(score, said: Floats, seen: Floats) -> Floats:
     said = np.where(np.isnan(said), 0, said)  # an unknown step adds nothing to a total
-    hourly = (rates.reshape(2, -1, *GRID.shape).mean(axis=1) for rates in (said, seen))
+    hourly = (rates.reshape(2, -1, *seen.shape[1:]).mean(axis=1) for rates in (said, seen))
     fields = {"hourly": hourly, "rate": (said, seen)}
     return np.array(
         [
@@ -86,11 +80,11 @@ def with_scores(f: Floats, o: Floats, threshold: float) -> list[float]:
 
 def main() -> int:
     cv2.setNumThreads(1)
-    rates = xr.load_dataset(SAMPLE).precipitation_rate.values.astype(np.float32)
-    said, seen = rates[:LEADS], rates[LAG : LAG + LEADS]
+    storm = storm_frames()
+    said, seen = storm.rates_mm_h[:LEAD_STEPS], storm.rates_mm_h[LAG : LAG + LEAD_STEPS]
     results = {}
     calls = {
-        "rainfront": partial(our_scores, said, seen),
+        "rainfront": partial(our_scores, storm.grid, said, seen),
         "scores": partial(peer_scores, with_scores, said, seen),
         "pysteps": partial(peer_scores, with_pysteps, said, seen),
     }
@@ -106,17 +100,7 @@ def main() -> int:
     title = (
         f"{len(results['rainfront'])} contingency tables, each with FSS at {len(WINDOWS)} scales"
     )
-    reached = report_speedup(title, times_s, target=5)
-    report_merging(ours(said, seen))
-    return 0 if reached else 1
-
-
-def report_merging(tally: Tally) -> None:
-    stored = tally.to_bytes()
-    (time_s,) = best_times_s({"merge": lambda: tally + Tally.from_bytes(stored)}, 200).values()
-    print(
-        f"A stored tally is {len(stored):,} bytes; reading and adding takes {1e6 * time_s:.0f} µs"
-    )
+    return 0 if report_speedup(title, times_s, target=5) else 1
 
 
 if __name__ == "__main__":

@@ -5,18 +5,20 @@ from collections.abc import Callable, Mapping
 
 
 def best_times_s(
-    contenders: Mapping[str, Callable[[], object]], rounds: int = 5
+    contenders: Mapping[str, Callable[[], object]],
+    rounds: int = 5,
+    clock: Callable[[], float] = time.perf_counter,
 ) -> dict[str, float]:
-    """The shortest wall time of each call, after one to warm up.
+    """The shortest time of each call, after one to warm up.
 
     The contenders take turns, so that a busy spell on the machine falls on all of them.
     """
     times_s: dict[str, list[float]] = {name: [] for name in contenders}
     for _ in range(1 + rounds):
         for name, call in contenders.items():
-            start = time.perf_counter()
+            start = clock()
             call()
-            times_s[name].append(time.perf_counter() - start)
+            times_s[name].append(clock() - start)
     return {name: min(each[1:]) for name, each in times_s.items()}
 
 

@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 from sqlalchemy import insert
 
+from benchmarks.composite import STEP_MIN, storm_scans
+from benchmarks.serving import DOMAIN, serving, upload_until_served
 from benchmarks.timing import best_times_s
 from models.catalog import BASELINES
 from models.run import make_forecast
-from rainfront.archive.stream import open_archive
-from rainfront.config import domain_toml
 from rainfront.domain import Domain, make_domain
 from rainfront.frames import Frame, Frames, stack_frames
 from rainfront.products.netcdf import scan_bytes
@@ -22,12 +22,9 @@ from rainfront.storage import scores, tables
 from rainfront.storage.database import Database
 from rainfront.storage.domains import register
 from rainfront.synthetic import synthetic_scan
-from rainfront.times import DAY_S, format_time, parse_time
+from rainfront.times import DAY_S, parse_time
 from rainfront.verification import Tally, Truth, tally_forecast
-from tests.servers import Service
-from tests.support import DATA
 
-DOMAIN = "/v1/domains/default"
 NEW_YEAR = parse_time("2025-01-01T00:00Z")
 QUERIES = {"every row": {}, "one row": {"lead": 60, "threshold": 1, "quantity": "hourly"}}
 MOST_YEAR_OVER_DAY = 3
@@ -74,7 +71,6 @@ def store_a_year(url: str, domain: Domain) -> None:
 
 def year_over_day(folder: Path) -> bool:
     domain = make_domain("default", preset="guizhou")
-    (folder / "domains.toml").write_text(domain_toml(domain))
     store_a_year(url := f"sqlite:///{folder}/scores.sqlite", domain)
     # The cheapest day there is, and a year whose ends lie off the round clock.
     periods = {
@@ -82,7 +78,7 @@ def year_over_day(folder: Path) -> bool:
         "a year": {"start": "2025-01-01T07:42Z", "end": "2025-12-31T17:18Z"},
     }
     ratios = []
-    with Service(folder, folder / "domains.toml", url) as service:
+    with serving(domain, url) as service:
 
         def ask(**query: object) -> None:
             service.http.get(f"{DOMAIN}/scores", params=query).raise_for_status()
@@ -98,25 +94,18 @@ def year_over_day(folder: Path) -> bool:
     return max(ratios) <= MOST_YEAR_OVER_DAY
 
 
-def delay_of_nowcasts(folder: Path) -> bool:
+def delay_of_nowcasts() -> bool:
     """Scans are sent back to back, so once verification has begun, it never rests."""
-    with open_archive([DATA / "radar/test/switzerland_20150515.nc"], print) as archive:
-        files = [(scan.time, scan_bytes(scan)) for scan in archive.observations(None, None)]
-        grid = archive.scans[0].file.grid
+    scans = storm_scans()
+    grid, files = scans[0].grid, [(scan.time, scan_bytes(scan)) for scan in scans]
     settings = {"replay": True, "model": "optical-flow", "settle_min": 0, "grace_min": 0}
-    domain = make_domain("default", grid=grid, step_min=5, **settings)
-    (folder / "domains.toml").write_text(domain_toml(domain))
+    domain = make_domain("default", grid=grid, step_min=STEP_MIN, **settings)
     waits_s: dict[bool, list[float]] = {False: [], True: []}
-    with Service(folder, folder / "domains.toml") as service:
+    with serving(domain) as service:
         for number, (issue_time, body) in enumerate(files):
             verifying = service.http.get(DOMAIN).json()["jobs"]["verify"] > 0
             start = time.perf_counter()
-            service.http.post(f"{DOMAIN}/radar", content=body).raise_for_status()
-            service.wait_for_reply(
-                f"{DOMAIN}/nowcasts/latest",
-                lambda latest, stamp=format_time(issue_time): latest["issue_time"] == stamp,  # noqa: B008
-                pause_s=0.01,
-            )
+            upload_until_served(service, issue_time, body)
             if number >= domain.history_steps:
                 waits_s[verifying].append(time.perf_counter() - start)
     idle_s, busy_s = map(statistics.median, waits_s.values())
@@ -128,11 +117,8 @@ def delay_of_nowcasts(folder: Path) -> bool:
 
 
 def main() -> int:
-    reached = []
-    for measure in (year_over_day, delay_of_nowcasts):
-        with tempfile.TemporaryDirectory() as folder:
-            reached.append(measure(Path(folder)))
-    return 0 if all(reached) else 1
+    with tempfile.TemporaryDirectory() as folder:
+        return 0 if all([year_over_day(Path(folder)), delay_of_nowcasts()]) else 1
 
 
 if __name__ == "__main__":

@@ -10,10 +10,9 @@ from dataclasses import asdict
 
 import numpy as np
 import shapely
-import xarray as xr
 from shapely.geometry import mapping
 
-from benchmarks.optical_flow import COMPOSITE, first_hour
+from benchmarks.composite import STEP_MIN, storm_frames
 from benchmarks.timing import report_speedup
 from rainfront.domain import make_domain
 from rainfront.frames import Frame
@@ -37,11 +36,6 @@ RULES = [
     {"window_min": 30, "thresholds_mm": {"severe": 15}, "statistic": "max"},
     {"window_min": 72 * 60, "thresholds_mm": {"moderate": 150}},
 ]
-
-
-def read_composite() -> tuple[Grid, np.ndarray]:
-    with xr.open_dataset(COMPOSITE) as composite:
-        return first_hour().grid, composite.precipitation_rate.values.astype(np.float32)
 
 
 def catchments(grid: Grid, covered: np.ndarray) -> list[dict[str, object]]:
@@ -87,8 +81,9 @@ def timed_jobs(backend: Backend, worker: Worker, issue_time: Time) -> list[float
 
 
 def main() -> int:
-    grid, fields = read_composite()
-    domain = make_domain("swiss", grid=grid, step_min=5, replay=True)
+    storm = storm_frames()
+    grid, fields = storm.grid, storm.rates_mm_h
+    domain = make_domain("swiss", grid=grid, step_min=STEP_MIN, replay=True)
     with tempfile.TemporaryDirectory() as folder:
         backend = open_backend({"swiss": domain}, f"sqlite:///{folder}/db", None)
         features = catchments(grid, np.isfinite(fields).all(axis=0))
