@@ -81,8 +81,8 @@ def data_left_out(connection: "Connection", configured: Mapping[str, "Domain"]) 
             f"the stored frames are of other domains ({', '.join(sorted(names))}); check --config"
         ]
     return [
-        f"domain {name} starts empty, as its stored frames are of another grid or step; "
-        "if that is not meant, put its settings back"
+        f"domain {name} starts empty, as its grid, step_min, offset_s, replay or synthetic has "
+        "changed; if that is not meant, put the setting back"
         for name, domain in configured.items()
         if name in names and (name, domain.version) not in stored
     ]

@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 _HIDDEN = "***"
 _MOST_CHARACTERS = 4000
-_STORED_KEY = r"rf_[0-9a-f]{64}"
+_STORED_KEY = r"rf_[0-9a-f]{16,}"  # or the start of one, since messages cut what they quote
 _URL_PASSWORD = re.compile(r"://[^:/@]*:([^@]+)@|[?&]password=([^&]+)")
 
 

@@ -53,12 +53,12 @@ def create(
 
 
 @cli.command("list")
-def list_keys(data_dir: DataDirOption = None) -> None:
+def list_keys(config: ConfigOption = None, data_dir: DataDirOption = None) -> None:
     """Show every key's name, scopes and domains."""
     from app.database import stored_keys
     from app.settings import read_settings
 
-    settings = read_settings(data_dir=data_dir)
+    settings = read_settings(config=config, data_dir=data_dir)
     rows = [_row(key) for key in stored_keys(settings)]
     if not rows:
         tell(f"there are no keys in {_place(settings)}")
@@ -72,6 +72,7 @@ def list_keys(data_dir: DataDirOption = None) -> None:
 @cli.command()
 def revoke(
     name: Annotated[str, typer.Argument(help="The key's name, or the key itself.")],
+    config: ConfigOption = None,
     data_dir: DataDirOption = None,
 ) -> None:
     """End a key. Every API process refuses it within 2 seconds."""
@@ -79,7 +80,7 @@ def revoke(
     from app.settings import read_settings
     from rainfront.storage import keys
 
-    settings = read_settings(data_dir=data_dir)
+    settings = read_settings(config=config, data_dir=data_dir)
     if not stored_keys(settings):
         raise InputError(f"there are no keys in {_place(settings)}")
     with _writing(settings) as connection:
