@@ -42,6 +42,8 @@ def _connect(settings: Settings, domains: dict[str, Domain]) -> "Backend":
             check_model_name(domain.model)
         except InputError as error:
             raise InputError(f"domain {domain.name}: {error}") from None
+        for fault in station_table_faults(domain):
+            logger.warning("%s", fault)
     return open_backend(domains, database_url_of(settings), reveal(settings.redis_url))
 
 
@@ -105,6 +107,20 @@ def until_stopped() -> Iterator[None]:
         yield
     except KeyboardInterrupt:
         logger.info("stopped")
+
+
+def station_table_faults(domain: Domain) -> list[str]:
+    """Uploads are read after their 202, so a lost table would else show only in failed jobs."""
+    faults = []
+    for name, section in domain.sources.items():
+        if section.kind == "stations" and section.station_table:
+            from rainfront.readers.stations.positions import read_station_table
+
+            try:
+                read_station_table(section.station_table, section.encoding)
+            except InputError as error:
+                faults.append(f"domain {domain.name}, source {name}: {error}")
+    return faults
 
 
 def check_host(settings: Settings) -> None:

@@ -107,7 +107,10 @@ class _Scorer:
         self.result.first_issue_time = self.result.first_issue_time or case.issue_time
         self.result.last_issue_time = case.last_issue_time
         hourly = case.truth.hourly_grid
-        if hourly and (fell_mm := float(np.nansum(hourly.observed[0]))) > self._heaviest_mm:
+        if hourly is None or np.isnan(hourly.observed[0]).all():
+            return
+        self.result.hourly_cases += case.repeats
+        if (fell_mm := float(np.nansum(hourly.observed[0]))) > self._heaviest_mm:
             self.heaviest_time, self._heaviest_mm = case.issue_time, fell_mm
 
     def _forecasts(self, past: Frames) -> Iterable[Forecast]:

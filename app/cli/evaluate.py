@@ -96,6 +96,11 @@ def _print_summary(result: "Evaluation") -> None:
             "the summary scores hourly totals, and no issue time is followed by a whole observed "
             "hour; see scores.csv for the rates, or give a longer input"
         )
+    elif 0 < result.hourly_cases < result.cases / 2:
+        tell(
+            "the summary scores hourly totals, and a whole observed hour follows only "
+            f"{result.hourly_cases:,} of the {result.cases:,} cases; give a longer input"
+        )
     width = max(map(len, result.models))
     line = f"{{:8}}{{:{width}}}{{:>9}}{{:>10}}{{:>11}}{{:>8}}{{:>10}}".format
     print(

@@ -16,7 +16,7 @@ from redis import RedisError
 import migrations
 from app.database import data_left_out, reading_if_any, stored_keys
 from app.doctor import native
-from app.service import check_host
+from app.service import check_host, station_table_faults
 from app.settings import Settings, read_settings, reveal
 from models.catalog import check_model_name, describe_models
 from rainfront.config import load_domains
@@ -71,6 +71,8 @@ def _run(check: Callable[[], Finding]) -> Finding:
 def _configuration(domains: Mapping[str, Domain]) -> Finding:
     for domain in domains.values():
         read_watch_file(domain)
+        if faults := station_table_faults(domain):
+            return Finding(FAIL, faults[0])
         if domain.drop_folder and not _is_writable(domain.drop_folder):
             fix = "give this user the right, or change drop_folder"
             return Finding(FAIL, f"cannot write to {domain.drop_folder}; {fix}")

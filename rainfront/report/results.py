@@ -59,6 +59,7 @@ class Evaluation:
     )
     first_issue_time: Time = 0
     last_issue_time: Time = 0
+    hourly_cases: int = 0  # those that a whole observed hour follows, somewhere on the grid
     heaviest: HeaviestCase | None = None
     fallbacks: Counter[str] = field(default_factory=Counter)
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from app.logs import Lines
 from app.settings import Settings
+from rainfront.errors import quoted
 from tests.servers import clean_environment
 from workers.tracing import note, tracing
 
@@ -54,7 +55,7 @@ def test_no_secret_reaches_a_line(monkeypatch, log_format):
         "redis_url": "redis://:SECRET-5@host/0",
     }
     stored_key = "rf_" + "ab" * 32
-    text = " ".join([*settings.values(), "SECRET-1", "SECRET@3", stored_key])
+    text = " ".join([*settings.values(), "SECRET-1", "SECRET@3", stored_key, quoted(stored_key)])
     line = formatted(text, log_format=log_format, **settings)
     assert "SECRET" not in line and "abab" not in line
     assert line.count("postgresql://user:***@host/name") == 3

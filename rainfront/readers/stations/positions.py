@@ -32,7 +32,7 @@ def placed(rows: Rows, names: list[str], settings: StationSection) -> Rows:
         return rows
     positions: dict[str, tuple[float, float]] = {}
     if settings.station_table:
-        positions = _station_table(settings.station_table, settings.encoding)
+        positions = read_station_table(settings.station_table, settings.encoding)
     elif settings.lat is not None and settings.lon is not None:
         only = names[rows.name[0]] if np.ptp(rows.name) == 0 else ""
         positions = {_as_typed(settings.station or only): (settings.lat, settings.lon)}
@@ -49,7 +49,7 @@ def _as_typed(name: str) -> str:
     return spaced.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
 
 
-def _station_table(path: Path, encoding: str) -> dict[str, tuple[float, float]]:
+def read_station_table(path: Path, encoding: str) -> dict[str, tuple[float, float]]:
     try:
         return _parse_table(read_bytes(path), encoding)
     except InputError as error:

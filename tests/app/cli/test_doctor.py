@@ -105,6 +105,11 @@ def test_mistakes_in_the_settings_are_named(doctor, tmp_path):
     config = tmp_path / "domains.toml"
     config.write_text('[domains.a]\npreset = "guizhou"\nalerts.watches_file = "lost.geojson"\n')
     assert "lost.geojson" in doctor(1, config=config)["configuration"]
+    section = 'sources.g = {kind = "stations", station_table = "sites.csv"}'
+    config.write_text(f'[domains.a]\npreset = "guizhou"\n{section}\n')
+    assert "source g: station_table sites.csv" in doctor(1, config=config)["configuration"]
+    (tmp_path / "sites.csv").write_text("station,lat,lon\n007,26.5,106.7\n")
+    assert doctor(config=config)["configuration"].startswith("ok")
     (tmp_path / "rainfront.sqlite").write_text("not a database, but long enough to be read as one")
     assert "restore a backup" in doctor(1, data_dir=tmp_path)["database"]
 

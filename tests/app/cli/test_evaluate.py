@@ -45,6 +45,13 @@ def test_options_choose_the_issue_times(radar, options, cases):
     assert set(pd.read_csv("out/scores.csv").cases) == {cases}
 
 
+@pytest.mark.parametrize(("scans", "said"), [(5, "only 1 of the 4 cases"), (13, "")])
+def test_a_summary_that_rests_on_few_of_the_cases_says_so(tmp_path, scans, said):
+    path = write_radar(tmp_path / "radar.nc", {n: shower(n) for n in range(scans)})
+    told = run("evaluate", path, "--model", "persistence", "--out", tmp_path / "out").stderr
+    assert said in told and ("whole observed hour" in told) == bool(said)
+
+
 def test_gauges_are_scored_against_both_truths_at_the_domains_cadence(tmp_path):
     path = write_gauges(tmp_path / "gauges.csv", [[0, 0, 0]] * 24, period_min=5)
     config = tmp_path / "domain.toml"

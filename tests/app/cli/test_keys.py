@@ -58,3 +58,11 @@ def test_a_key_from_a_file_loses_its_newline_and_a_broken_one_is_not_quoted():
     assert reveal(read_settings(api_key="sesame\r\n").api_key) == "sesame"
     with pytest.raises(InputError, match=r"^setting api_key: must be one line of text$"):
         read_settings(api_key="open\nsesame")
+
+
+def test_each_command_takes_the_services_options(rainfront, tmp_path):
+    (tmp_path / "d.toml").write_text('[domains.here]\npreset = "guizhou"\n')
+    options = "--config d.toml --data-dir data"
+    rainfront(f"keys create ops --scope admin --domain here {options}")
+    assert "ops" in rainfront(f"keys list {options}")
+    assert rainfront(f"keys revoke ops {options}") == "revoked ops\n"

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from importlib.metadata import version
 
 HEAVY = {"numpy", "scipy", "pandas", "xarray", "netCDF4", "cv2", "pyproj", "shapely", "numba"}
 HEAVY |= {"onnxruntime", "torch", "matplotlib", "sqlalchemy", "fastapi"}
@@ -23,3 +24,7 @@ def test_no_help_imports_a_scientific_library():
     assert "keys revoke" in shown.stdout
     assert "typer" in shown.stderr.split()
     assert not HEAVY & set(shown.stderr.split())
+
+
+def test_the_release_can_be_asked_for(rainfront):
+    assert rainfront("--version") == f"rainfront {version('rainfront')}\n"
