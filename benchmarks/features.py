@@ -20,7 +20,7 @@ from benchmarks.features_table import FEATURES, Call
 # The radar's grid, and how many thousand points, hundred watches and Guizhous of gauges.
 SIZES = {"small": ((200, 220), 1), "large": ((640, 710), 10)}
 # For ten times the work. The rest is room for the processor's caches and a busy machine.
-MOST_GROWTH = 20
+MOST_GROWTH = 15
 INTERFACES = {"function": "Function", "cli": "CLI", "http": "HTTP"}
 REPEAT_FOR_S = 0.5
 GAPS_SHOWN = 5
