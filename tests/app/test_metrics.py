@@ -135,5 +135,7 @@ def test_the_alert_rules_and_the_docs_name_the_metrics_that_exist(start_sqlite):
     groups = yaml.safe_load((ROOT / "deploy/alerts.yml").read_text())["groups"]
     expressions = " ".join(rule["expr"] for group in groups for rule in group["rules"])
     assert {"rainfront_domain_stale"} < set(re.findall(r"rainfront_\w+", expressions)) <= names
-    table = re.findall(r"^\| `(rainfront_\w+)", (ROOT / "docs/operations/monitoring.md").read_text(), re.M)
+    table = re.findall(
+        r"^\| `(rainfront_\w+)", (ROOT / "docs/operations/monitoring.md").read_text(), re.M
+    )
     assert set(table) == names
