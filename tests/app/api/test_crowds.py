@@ -8,6 +8,7 @@ import pytest
 
 from app.api.probes import Probes
 from app.api.rain_maps import RainMap
+from app.api.routes import geotiffs
 from app.api.served import Served
 from tests.harness import D, radar_file
 from tests.servers import wait_for
@@ -32,13 +33,13 @@ def test_a_crowd_that_waits_for_maps_holds_up_no_upload_or_alert(
 
         return load_when_released
 
-    for kind in (Served, RainMap):
-        monkeypatch.setattr(kind, "load", held(kind.load))
+    for owner, name in ((Served, "load"), (RainMap, "load"), (geotiffs, "load_maps")):
+        monkeypatch.setattr(owner, name, held(getattr(owner, name)))
 
     async def ask(http):
         crowd = asyncio.gather(*(http.get(f"{N}/{product}") for _ in range(45)))
         try:
-            await asyncio.to_thread(loading.wait, 60)
+            assert await asyncio.to_thread(loading.wait, 60)
             async with asyncio.timeout(60):
                 upload = await http.post(f"{D}/radar", content=radar_file(12))
                 alerts = await http.get(f"{D}/alerts")
