@@ -12,12 +12,8 @@ from rainfront.arrays import Floats
 from rainfront.earth import KM_PER_DEGREE
 from rainfront.grid import Grid
 
-# Overviews hold the values of real cells: a mean would pass over the unknown ones.
-_OPTIONS = {"compress": "deflate", "level": 3, "blocksize": 256, "resampling": "nearest"}
-_GDAL_SETTINGS = {
-    "GDAL_PAM_ENABLED": "NO",  # what does not fit in the file must not go into a second one
-    "ZSTD_LEVEL_OVERVIEW": 1,  # of the temporary file that holds the overviews
-}
+_BLOCK_CELLS = 256
+_OPTIONS = {"compress": "deflate", "level": 1, "blocksize": _BLOCK_CELLS}
 
 
 @dataclass(frozen=True)
@@ -40,6 +36,7 @@ def geotiff_bytes(grid: Grid, bands: Sequence[Band], tags: Mapping[str, object])
 
 def _write(grid: Grid, bands: Sequence[Band], tags: Mapping[str, object]) -> bytes:
     import rasterio  # GDAL takes memory that most processes can do without
+    from rasterio.enums import Resampling
 
     north_up = np.s_[:: -1 if grid.dy > 0 else 1, :: -1 if grid.dx < 0 else 1]
     width, height = abs(grid.dx), abs(grid.dy)
@@ -53,7 +50,9 @@ def _write(grid: Grid, bands: Sequence[Band], tags: Mapping[str, object]) -> byt
         "crs": grid.projection.to_wkt(),
         "transform": rasterio.Affine(width, 0, left, 0, -height, top),
     }
-    with rasterio.Env(**_GDAL_SETTINGS), rasterio.MemoryFile() as file:
+    halvings = math.ceil(math.log2(max(grid.shape) / _BLOCK_CELLS))
+    # What does not fit in the file must not go into a second one beside it.
+    with rasterio.Env(GDAL_PAM_ENABLED="NO"), rasterio.MemoryFile() as file:
         with file.open(driver="COG", dtype="float32", nodata=np.nan, **layout, **_OPTIONS) as tiff:
             tiff.update_tags(**tags)
             tiff.descriptions = [band.description for band in bands]
@@ -61,6 +60,9 @@ def _write(grid: Grid, bands: Sequence[Band], tags: Mapping[str, object]) -> byt
             for number, band in enumerate(bands, 1):
                 tiff.write(band.values[north_up], number)
                 tiff.update_tags(number, **band.tags)
+            # Left to the driver, they go by way of a compressed temporary file. They hold the
+            # values of real cells, since a mean would pass over the unknown ones.
+            tiff.build_overviews([2**n for n in range(1, halvings + 1)], Resampling.nearest)
         return file.read()
 
 
