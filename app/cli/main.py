@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from typing import Annotated
 
@@ -64,6 +65,8 @@ cli.add_typer(keys.cli, name="keys")
 
 
 def main() -> None:
+    # Our matrices are small, and OpenBLAS's idle threads spin on every core of every process.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     atexit.register(gc.freeze)  # spares the searches of a process that is ending
     try:

@@ -92,7 +92,8 @@ def _summary(
     if not known.any():
         return None, None, 0.0
     mean = np.average(values[known], weights=area.weights[known])
-    mean, highest, share = np.round([mean, values[known].max(), area.weights @ known_fraction], 4)
+    share = (area.weights * known_fraction).sum()
+    mean, highest, share = np.round([mean, values[known].max(), share], 4)
     return float(mean), float(highest), float(share)
 
 
