@@ -33,7 +33,8 @@ MAX_BODY_BYTES = 4_000_000
 
 _ENTRY_BYTES = 1500  # about what a kept reply takes beside its address and body
 _PATH = re.compile(r"/v1/domains/([^/]+)/(?:nowcasts/([^/]+)(/.*)?|frames/([^/]+)/tiles/.*)")
-_MAX_PLAIN_BYTES = 200_000
+# The router too parses a body between other requests, and takes longer over it.
+_MAX_PLAIN_BYTES = 1_000_000
 # A total also rests on earlier frames, and an escape could spell one.
 _MAYBE_A_TOTAL = re.compile(rb"total|%")
 
