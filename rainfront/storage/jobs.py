@@ -133,6 +133,14 @@ def count_active(connection: Connection, domain_id: int) -> dict[Kind, int]:
     return {kind: counts.get(kind, 0) for kind in KINDS}
 
 
+def newest_unfinished_issue(connection: Connection, domain_id: int) -> int | None:
+    """The job that will make the domain's latest nowcast, if there is one."""
+    served = jobs.c.kind == "inference", jobs.c.payload["role"].as_string() == "served"
+    query = select(jobs.c.id).where(_ACTIVE, jobs.c.domain_id == domain_id, *served)
+    newest_first = jobs.c.payload["issue_time"].as_float().desc(), jobs.c.id.desc()
+    return connection.scalar(query.order_by(*newest_first).limit(1))
+
+
 def startable(
     connection: Connection, domain_id: int, kind: Kind, limit: int, *, live: bool = False
 ) -> list[int]:

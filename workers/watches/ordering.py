@@ -35,6 +35,9 @@ def order_evaluations(
 
 
 def order_after_edit(connection: Connection, stored: StoredDomain) -> None:
+    # A nowcast that was ordered before the domain's first watch has no evaluation to follow it.
+    if under_way := jobs.newest_unfinished_issue(connection, stored.id):
+        _order_once(connection, stored, "inference", {"watching": "nowcast"}, under_way)
     _order_once(connection, stored, "inference", {"watching": "edit"})
 
 

@@ -12,7 +12,7 @@ from rainfront.storage import alerts, jobs, watches
 from rainfront.storage.tables import watches as watch_table
 from rainfront.watches.totals import Panel
 from tests.harness import GRID, D, at, radar_file, rows
-from tests.watching import TEN_MM, changes, put_watch, rain, standing, state, story
+from tests.watching import TEN_MM, changes, feature, put_watch, rain, standing, state, story
 
 QUICK = {"model": "persistence"}
 SHORT = {**TEN_MM, "window_min": 12}
@@ -100,6 +100,19 @@ def test_an_older_nowcast_that_finishes_later_moves_nothing(start_sqlite):
         service.workers["inference"].run_job(ready[0])
     assert service.issued() == [-6, 0]
     assert (state(service)["state"], changes(service)) == ("clear", [])
+
+
+@pytest.mark.parametrize("replay", [True, False])
+def test_the_first_watch_sees_a_nowcast_that_was_under_way(start, replay):
+    service = start(**QUICK, replay=replay)
+    service.post("radar", content=radar_file(0, 200), work=False)
+    service.work(["ingest"])
+    (under_way,) = service.startable("inference")
+    service.http.put(f"{D}/watches/valley", json=feature({**SHORT, "window_min": 6}))
+    for job_id in set(service.startable("inference")) - {under_way}:  # a second worker's
+        service.workers["inference"].run_job(job_id)
+    service.work()
+    assert [each["total_mm"] for each in standing(service)] == [20]
 
 
 def test_a_job_that_fails_at_its_last_step_raises_the_alert_once(service, monkeypatch):
