@@ -5,6 +5,7 @@ It fails if a call fails, or if a cost grows faster than the work.
 
 import argparse
 import contextlib
+import gc
 import sys
 import tempfile
 import time
@@ -40,6 +41,9 @@ def cpu_s() -> float:
 
 
 def mean_time_s(call: Call, scene: Scene, most_turns: int, clock: Clock) -> float:
+    # Else one feature pays for a search of all that the others have loaded, such as PyTorch.
+    gc.collect()
+    gc.freeze()
     began, deadline = clock(), time.monotonic() + REPEAT_FOR_S
     for turn in range(1, most_turns + 1):
         call(scene, turn)
