@@ -4,6 +4,9 @@ import os
 import signal
 import subprocess
 import sys
+import time
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 
@@ -44,6 +47,17 @@ def test_a_poller_sees_a_dead_feed_and_sigterm_stops_everything(tmp_path, urls):
         assert_stopped_cleanly(service)
         service.start("api")
         assert service.wait_for_reply(LATEST)["id"] == changed["id"]
+
+
+def test_a_connection_may_idle_for_longer_than_clients_keep_one(tmp_path):
+    with (
+        Service(tmp_path, write_config(tmp_path)) as service,
+        closing(HTTPConnection("127.0.0.1", service.port)) as connection,  # it never tries again
+    ):
+        for idle_s in (0, 6):  # httpx keeps one for 5 s
+            time.sleep(idle_s)
+            connection.request("GET", "/v1/domains")
+            assert b"domains" in connection.getresponse().read()
 
 
 def test_ctrl_c_stops_the_demo_and_leaves_nothing(tmp_path):

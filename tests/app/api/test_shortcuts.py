@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from fastapi import FastAPI
 
+from app.api import cell_cache
 from app.api.shortcuts import middleware
 from rainfront.storage.changes import Changes
 from rainfront.storage.database import Database
@@ -97,6 +98,15 @@ def test_kept_replies_are_bounded_and_a_large_one_keeps_only_its_tag(
     for n in (0, 1, 2, 3, 4, 4, 0):
         service.get(N, unused=n)
     assert len(routed) == 6
+
+
+def test_small_nowcasts_do_not_pile_up_in_memory(start_sqlite, monkeypatch):
+    monkeypatch.setattr(cell_cache, "_MOST_REGIONS", 2)
+    service = start_sqlite(model="persistence")
+    for minute in (6, 12, 18):
+        service.send_radar(minute)
+        service.get(POINT)
+    assert len(cell_cache._regions) == 2
 
 
 def test_callers_share_only_a_query_that_began_after_they_asked():

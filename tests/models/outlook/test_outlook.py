@@ -15,10 +15,11 @@ from models.extrapolation import Flow
 from models.networks import build_for
 from models.networks.unet import logits
 from models.outlook import events
-from models.outlook.evidence import COMING_FIELD, FIELDS, OLD_FIELDS, evidence
+from models.outlook.evidence import COMING_FIELD, FIELDS, OLD_FIELDS, evidence, history_min
 from models.run import make_forecast
 from models.runtime import single_pass
 from models.training.checkpoint import load_exported
+from rainfront.domain import make_domain
 from tests.moving_rain import blob, centre_km, flat_grid, flickering, frames_of, moving_blob
 
 GRID = flat_grid(41, 53, km=4)
@@ -27,6 +28,12 @@ PAST = flickering(moving_blob(GRID, 30, 0, radius_km=16))
 
 def evidence_of(past):
     return evidence(past, Flow(past), past.grid.shape)
+
+
+@pytest.mark.parametrize(("observed_by", "side_cells"), [("gauges", 60), ("radar", 900)])
+def test_a_domain_gives_all_the_past_that_the_network_has_learned_from(observed_by, side_cells):
+    domain = make_domain("test", grid=flat_grid(side_cells, side_cells))
+    assert domain.history_steps * domain.step_min >= history_min(observed_by)
 
 
 @given(st.floats(0.5, 20), st.floats(0.1, 0.6))
