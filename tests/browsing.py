@@ -36,6 +36,7 @@ DOMAINS = {
     "crowded": {},
     "growing": {},
     "dead": {"stale_after_min": 0.01},
+    "resumed": {},
     "empty": {},
     "pacific": {"grid": PACIFIC},
 }

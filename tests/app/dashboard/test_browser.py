@@ -195,6 +195,22 @@ def test_a_nowcast_is_compared_with_what_fell_and_with_another_model(tab, servic
     assert tab.rain_at_centre(1) == {legend_colour(service, "rate", 30)} != tab.rain_at_centre(0)
 
 
+def test_a_stale_nowcast_gives_way_without_waiting_for_its_rival(tab, service):
+    def endlessly_patient(route):
+        script, found = re.subn(r"(PATIENCE_MS =) \d+", r"\1 1e9", route.fetch().text())
+        route.fulfill(body=script if found else "", content_type="text/javascript")
+
+    tab.page.route("**/compare.js*", endlessly_patient)
+    for rival in ("**/resumed/nowcasts", "**/jobs/1"):
+        tab.page.route(rival, lambda route: route.fulfill(json={"id": 1, "state": "pending"}))
+    service.feed("resumed", storm_scan(0))
+    left = tab.open("resumed", zone="utc", minute=10, compare="model:persistence").locator(".stamp")
+    expect(left.first).to_contain_text("issued 12:00")
+    service.feed("resumed", replace(storm_scan(0), time=storm_scan(66).time))
+    tab.poll_now()
+    expect(left.first).to_contain_text("issued 23:00")
+
+
 def test_a_new_alert_arrives_by_itself_and_calls_until_it_is_acknowledged(tab, service):
     valley = watch("valley", "Valley", STORM_ROW, STORM_COLUMN, severe=2)
     service.feed("growing", storm_scan(-12), watches=[valley])
