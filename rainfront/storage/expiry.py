@@ -11,6 +11,7 @@ from sqlalchemy import Column, ColumnElement, Connection, Table, and_, delete, f
 
 from rainfront.storage import nowcasts, tables, thinning
 from rainfront.storage.domains import StoredDomain
+from rainfront.storage.job_order import ISSUE_TIME
 from rainfront.storage.jobs import KINDS
 from rainfront.storage.retention_marks import Marks, read_marks
 from rainfront.storage.tables import frame_revisions, frames, jobs, open_ticks, uploads
@@ -203,7 +204,7 @@ def _work_times(connection: Connection, domain_id: int, first: Time, last: Time)
         (frames.c.time, unsettled),
         (open_ticks.c.time, open_ticks.c.domain_id == domain_id),
         (jobs.c.due_time, _unfinished(jobs, domain_id)),
-        (jobs.c.payload["issue_time"].as_float(), _unfinished(jobs, domain_id)),
+        (ISSUE_TIME, _unfinished(jobs, domain_id)),
     )
     times = (select(time).where(to_do, time.between(first, last)) for time, to_do in kinds_of_work)
     return sorted(connection.scalars(union(*times)))

@@ -6,6 +6,10 @@ from sqlalchemy import Select, bindparam, case, select
 
 from rainfront.storage.tables import jobs
 
+# From the order in a nowcast's job. Both are null for any other job.
+IS_SERVED = jobs.c.payload["role"].as_string() == "served"
+ISSUE_TIME = jobs.c.payload["issue_time"].as_float()
+
 # Bounds the sorting of a long backlog. Its older part follows as the newer is done.
 _MOST_RANKED = 500
 
@@ -28,7 +32,7 @@ def _startable_queries() -> tuple[Select[Any], ...]:
     urgency = case(
         # Or an overloaded domain would make nowcasts and never alert.
         (jobs.c.payload["watching"].as_string() == "nowcast", 2.0**53),
-        (jobs.c.payload["role"].as_string() == "served", jobs.c.payload["issue_time"].as_float()),
+        (IS_SERVED, ISSUE_TIME),
         else_=0,
     )
     ranked = ready.where(jobs.c.id.in_(newest.limit(_MOST_RANKED)))

@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 from sqlalchemy import ColumnElement, Connection, case, delete, func, insert, select, update
 
 from rainfront.storage.database import take_turns
-from rainfront.storage.job_order import MOST_URGENT, OLDEST, ONE_AT_A_TIME
+from rainfront.storage.job_order import IS_SERVED, ISSUE_TIME, MOST_URGENT, OLDEST, ONE_AT_A_TIME
 from rainfront.storage.tables import domains, frames, jobs, uploads
 from rainfront.times import Time
 
@@ -135,10 +135,9 @@ def count_active(connection: Connection, domain_id: int) -> dict[Kind, int]:
 
 def newest_unfinished_issue(connection: Connection, domain_id: int) -> int | None:
     """The job that will make the domain's latest nowcast, if there is one."""
-    served = jobs.c.kind == "inference", jobs.c.payload["role"].as_string() == "served"
+    served = jobs.c.kind == "inference", IS_SERVED
     query = select(jobs.c.id).where(_ACTIVE, jobs.c.domain_id == domain_id, *served)
-    newest_first = jobs.c.payload["issue_time"].as_float().desc(), jobs.c.id.desc()
-    return connection.scalar(query.order_by(*newest_first).limit(1))
+    return connection.scalar(query.order_by(ISSUE_TIME.desc(), jobs.c.id.desc()).limit(1))
 
 
 def startable(
